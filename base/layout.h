@@ -1,0 +1,53 @@
+/* Where the ranks of one group sit, in plain numbers: all that a schedule may know of a fabric. */
+#pragma once
+
+#include "base/common.h"
+
+#define LAYOUT_MAX_DIMS 8
+
+/* The numbers are the fabric's own, so a group may have gaps in them. */
+struct seat {
+    uint32_t rank; /* in the whole fabric */
+    uint32_t node;
+    uint32_t domain; /* GPUs that reach each other without the network: a node, or an NVLink rack */
+    uint32_t nic;    /* the nearest NIC; NO_INDEX if there is none */
+    uint32_t rail;   /* that NIC's place in its domain */
+    uint32_t leaf;   /* that NIC's switch; NO_INDEX if there is none */
+    uint32_t pod;    /* leaves that are nearer to each other than to the rest */
+    uint32_t point;  /* on a torus: its coordinates as one number, first dimension fastest */
+    uint32_t nvswitch;        /* index in `reducers`; NO_INDEX without one */
+    uint32_t network_reducer; /* index in `reducers` of its leaf; NO_INDEX without one */
+};
+
+/* A switch that could sum and replicate. Whether the hardware may is said by the layout's flags. */
+struct reducer {
+    uint32_t vertex; /* for the workload, which turns endpoints into vertices */
+    uint32_t parent; /* the next reducer towards the root of its tree, or NO_INDEX */
+};
+
+struct level {
+    double rate_Bps;   /* one way, for one GPU or NIC; the slowest in the group; 0 if absent */
+    double efficiency; /* the share of that rate that is payload, where the link states one; or 1 */
+    int64_t latency_ps; /* of the longest path */
+};
+
+struct layout {
+    uint32_t count;
+    struct seat *seats;
+    uint32_t reducer_count;
+    struct reducer *reducers;
+
+    struct level local;      /* inside a domain */
+    struct level network;    /* between domains */
+    int64_t leaf_latency_ps; /* between NICs of one leaf; on a torus, of one link */
+    int64_t pod_latency_ps;  /* between leaves of one pod */
+    bool has_nvlink;         /* else `local` is PCIe */
+    bool has_nvls;           /* the NVSwitches may reduce */
+    bool has_sharp;          /* the network's switches may reduce */
+
+    uint32_t dim_count; /* 0 unless the fabric is a torus */
+    uint32_t dims[LAYOUT_MAX_DIMS];
+};
+
+/* The latency of the path between two seats, by their index in the group. */
+int64_t layout_latency_ps(const struct layout *layout, uint32_t from, uint32_t to);

@@ -1,0 +1,33 @@
+/* Text files as people save them: UTF-8 or UTF-16, with or without a byte-order mark, with any
+ * line ending, and with or without the last one. */
+#pragma once
+
+#include "base/error.h"
+#include "base/text.h"
+
+#define DATA_FILE_MAX_BYTES ((size_t)1 << 30)
+
+/* Reads a whole file as it is; "-" is standard input. A larger file is refused. */
+bool file_read(const char *path, size_t max_bytes, struct text *content, struct error *error);
+/* Rewrites content as UTF-8 with '\n' endings and no byte-order mark; refuses binary data. */
+bool text_normalise(struct text *content, const char *path, struct error *error);
+
+/* Walks normalised text, which it cuts up in place. */
+struct lines {
+    const char *path; /* for messages */
+    size_t number;    /* of the current line, from 1 */
+    char *line;       /* what is left of the current line, without leading or trailing space */
+    char *rest;
+};
+
+struct lines lines_start(struct text *content, const char *path);
+/* Moves to the next line that is not blank; false at the end. */
+bool lines_next(struct lines *lines);
+/* Cuts the next word off the current line; NULL at the line's end. */
+char *lines_word(struct lines *lines);
+/* Cuts off up to `most` words, and returns how many the line had, which may be more. */
+size_t lines_words(struct lines *lines, char **words, size_t most);
+/* Marks an error, such as one from parse_size(), as being on the current line. Returns false. */
+bool lines_blame(const struct lines *lines, struct error *error);
+
+#define FAIL_HERE(lines, error, ...) FAIL_LINE(error, (lines)->path, (lines)->number, __VA_ARGS__)

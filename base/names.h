@@ -1,0 +1,15 @@
+/* Names as people type them: case, '-' and '_' do not matter. */
+#pragma once
+
+#include "base/common.h"
+
+bool names_match(const char *a, const char *b);
+
+/* Finds the known name nearest to a mistyped one: set `typed`, then offer each known name. */
+struct nearest_name {
+    const char *typed;
+    const char *best; /* NULL while none is near enough to suggest */
+    size_t distance;
+};
+
+void nearest_name_offer(struct nearest_name *nearest, const char *known);

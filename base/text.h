@@ -1,0 +1,18 @@
+/* A growing string. A zeroed one is empty. Running out of memory sets `failed` and makes later
+ * additions do nothing, so a writer checks once, at its end. */
+#pragma once
+
+#include "base/common.h"
+
+struct text {
+    char *chars; /* NUL-terminated, or NULL while empty */
+    size_t length, capacity;
+    bool failed;
+};
+
+void text_add(struct text *text, const char *chars);
+void text_add_bytes(struct text *text, const char *bytes, size_t size);
+PRINTF_LIKE(2) void text_printf(struct text *text, const char *format, ...);
+/* Never NULL. */
+const char *text_chars(const struct text *text);
+void text_free(struct text *text);

@@ -1,0 +1,54 @@
+/* The behaviour among the keys of `network`: packets, buffers, flow control and transport. */
+#pragma once
+
+#include "base/keys.h"
+
+enum flow_control {
+    FLOW_CONTROL_PFC,
+    FLOW_CONTROL_CREDIT,
+    FLOW_CONTROL_NONE,
+};
+
+enum routing {
+    ROUTING_ECMP,
+    ROUTING_SPRAY,
+    ROUTING_ADAPTIVE,
+};
+
+enum retransmission {
+    RETRANSMISSION_GO_BACK_N,
+    RETRANSMISSION_SELECTIVE,
+};
+
+#define TRAFFIC_CLASSES_MAX 8
+
+struct pfc_spec {
+    int64_t xoff_bytes, xon_bytes; /* KEY_UNSET: the dynamic threshold */
+    double alpha;
+    int64_t watchdog_ps;
+};
+
+/* For a port at the NIC's rate; faster ports scale the thresholds. */
+struct ecn_spec {
+    int64_t kmin_bytes, kmax_bytes;
+    double pmax;
+};
+
+struct network_spec {
+    int64_t mtu_bytes, header_bytes, ack_bytes, buffer_bytes;
+    int64_t switch_delay_ps;
+    enum flow_control flow_control;
+    struct pfc_spec pfc;
+    struct ecn_spec ecn;
+    struct chosen congestion_control;
+    enum routing routing;
+    int64_t ack_every;
+    int64_t queue_pairs;
+    enum retransmission retransmission;
+    int64_t retransmit_timeout_ps;
+};
+
+extern const struct key network_keys[];
+
+/* True if senders react to congestion, which makes coarse chunks less exact. */
+bool network_has_congestion_control(const struct network_spec *network);

@@ -1,0 +1,44 @@
+/* One scenario with no sweep, read into the structs that its parts declare. */
+#pragma once
+
+#include <jansson.h>
+
+#include "collectives/schedule.h"
+#include "sim/engine.h"
+#include "topo/build.h"
+#include "workload/item.h"
+
+#define RESULT_FORMAT 1
+
+#define CHUNK_AUTO KEY_WORD(0)
+#define CHUNK_PACKET KEY_WORD(1)
+
+struct run_spec {
+    int64_t chunk_bytes; /* or CHUNK_AUTO or CHUNK_PACKET */
+    int64_t seed;
+    int64_t time_limit_ps;
+};
+
+struct scenario {
+    const char *name;
+    struct node_spec node;
+    struct gpu_costs gpu;
+    struct fabric_spec fabric;
+    struct wire_spec wire;
+    struct network_spec network;
+    struct key_list workload; /* of struct item_spec */
+    struct key_list faults;   /* of struct fault_spec */
+    struct run_spec run;
+
+    struct arena arena; /* owns everything above */
+};
+
+/* Reads YAML text that has no sweep. `path` names it in messages and anchors relative paths. */
+struct scenario *scenario_from_text(const char *text, const char *path, struct error *error);
+void scenario_destroy(struct scenario *scenario);
+
+/* Gives an error that names a key the file and line on which the key, or its section, stands. */
+void scenario_locate(const struct scenario *scenario, struct error *error);
+
+/* The structs as they now stand, as a scenario that reads back to the same values. */
+json_t *scenario_to_json(const struct scenario *scenario);

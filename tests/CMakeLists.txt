@@ -1,0 +1,21 @@
+# Every tests/FOLDER/test_NAME.c is one program and one CTest test, named FOLDER_NAME.
+# Other .c files under tests/ are fixtures that any test may use.
+pkg_check_modules(CUNIT REQUIRED IMPORTED_TARGET cunit)
+
+file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+file(GLOB fixtures CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.c)
+list(REMOVE_ITEM fixtures ${programs})
+
+add_library(weft_fixtures STATIC ${fixtures})
+target_link_libraries(weft_fixtures PUBLIC weft_core PkgConfig::CUNIT PkgConfig::JANSSON
+                      PkgConfig::IGRAPH ZLIB::ZLIB)
+target_compile_options(weft_fixtures PUBLIC -Wall -Wextra -O1 $<$<BOOL:${WEFT_WERROR}>:-Werror>)
+target_compile_definitions(weft_fixtures PUBLIC WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                           WEFT_BINARY="${PROJECT_BINARY_DIR}/weft")
+
+foreach(program IN LISTS programs)
+  string(REGEX REPLACE "^(.*)/test_(.*)\\.c$" "\\1_\\2" name ${program})
+  add_executable(test_${name} ${program})
+  target_link_libraries(test_${name} PRIVATE weft_fixtures)
+  add_test(NAME ${name} COMMAND test_${name})
+endforeach()

@@ -1,0 +1,131 @@
+/* A built fabric: flat arrays of vertices and links, which never change during a run. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/layout.h"
+#include "base/units.h"
+
+enum vertex_kind {
+    VERTEX_GPU,
+    VERTEX_NIC,
+    VERTEX_NVSWITCH,
+    VERTEX_PCIE,
+    VERTEX_CPU,
+    VERTEX_SWITCH, /* of the network */
+};
+
+struct vertex {
+    enum vertex_kind kind;
+    uint32_t tier;    /* of a network switch: 1 for a leaf, and up; else 0 */
+    const char *stem; /* of its name: "gpu", "leaf", "spine" */
+    uint32_t number;  /* of its name; NO_INDEX if the stem is the whole name */
+    uint32_t node;    /* NO_INDEX outside a node */
+    uint32_t group;   /* its rail, pod or dragonfly group; else NO_INDEX */
+};
+
+enum medium {
+    MEDIUM_DIRECT, /* GPU to NIC with no PCIe limit: not a hop, and has no rate or latency */
+    MEDIUM_PCIE,
+    MEDIUM_NVLINK,
+    MEDIUM_NETWORK,
+};
+
+enum jitter_shape {
+    JITTER_NONE,
+    JITTER_UNIFORM,
+    JITTER_NORMAL,      /* centred, with the range as six standard deviations */
+    JITTER_EXPONENTIAL, /* from the low end, with a fifth of the range as its mean */
+};
+
+/* Each frame takes the link's latency plus a draw between 0 and `range_ps`. */
+struct jitter {
+    enum jitter_shape distribution;
+    int64_t range_ps;
+};
+
+/* Shared links into one switch are a single slotted radio channel on which senders collide. */
+struct shared_channel {
+    bool enabled;
+    int64_t min_window_slots, max_window_slots; /* of the binary exponential back-off */
+};
+
+/* What links of one sort have in common. */
+struct link_class {
+    enum medium medium;
+    double rate_Bps; /* each way */
+    int64_t latency_ps;
+    double efficiency; /* above 0, the payload share of the rate, which replaces the header */
+    double loss;       /* probability per packet */
+    struct jitter jitter;
+    struct shared_channel channel;
+};
+
+/* Full duplex. Port 2i sends over link i from ends[0] to ends[1], and port 2i + 1 back. */
+struct link {
+    uint32_t ends[2];
+    uint32_t class_index;
+};
+
+struct fabric {
+    uint32_t vertex_count, link_count, class_count;
+    struct vertex *vertices;
+    struct link *links;
+    struct link_class *classes;
+    /* Vertex v sends on out_ports[first_out[v]] up to out_ports[first_out[v + 1]]. */
+    uint32_t *first_out, *out_ports;
+
+    uint32_t rank_count;
+    uint32_t *rank_vertex;     /* the GPU of each rank, after placement */
+    uint32_t virtual_channels; /* that its routing needs against deadlock; at least 1 */
+
+    struct arena arena;
+};
+
+static inline uint32_t port_count(const struct fabric *fabric)
+{
+    return 2 * fabric->link_count;
+}
+
+static inline uint32_t port_reverse(uint32_t port)
+{
+    return port ^ 1;
+}
+
+static inline uint32_t port_from(const struct fabric *fabric, uint32_t port)
+{
+    return fabric->links[port / 2].ends[port % 2];
+}
+
+static inline uint32_t port_to(const struct fabric *fabric, uint32_t port)
+{
+    return port_from(fabric, port_reverse(port));
+}
+
+static inline const struct link_class *port_class(const struct fabric *fabric, uint32_t port)
+{
+    return &fabric->classes[fabric->links[port / 2].class_index];
+}
+
+/* The bytes that a link of this class spends on a payload whose packets add `header_bytes`. */
+static inline double link_wire_bytes(const struct link_class *link, double payload_bytes,
+                                     double header_bytes)
+{
+    return link->efficiency > 0 ? payload_bytes / link->efficiency : payload_bytes + header_bytes;
+}
+
+struct label vertex_name(const struct fabric *fabric, uint32_t vertex); /* leaf3 */
+struct label port_name(const struct fabric *fabric, uint32_t port);     /* leaf3->spine1 */
+struct label port_phrase(const struct fabric *fabric, uint32_t port);   /* leaf 3 to spine 1 */
+bool fabric_find_vertex(const struct fabric *fabric, const char *name, uint32_t *vertex,
+                        struct error *error);
+/* The first port of that name; parallel links share one. */
+bool fabric_find_port(const struct fabric *fabric, const char *name, uint32_t *port,
+                      struct error *error);
+/* The NIC nearest to a GPU, or NO_INDEX. */
+uint32_t fabric_nic_of(const struct fabric *fabric, uint32_t gpu_vertex);
+
+/* The layout of a group of ranks, in the order given. Costs time in proportion to the group. */
+bool fabric_layout(const struct fabric *fabric, const uint32_t *ranks, uint32_t count,
+                   struct arena *arena, struct layout *layout, struct error *error);
+
+void fabric_destroy(struct fabric *fabric);

@@ -1,0 +1,14 @@
+/* One item of a scenario's `workload`. */
+#pragma once
+
+#include "base/keys.h"
+
+struct item_spec {
+    const char *name; /* study/ gives an unnamed item one that is unique, made from its op */
+    struct chosen op;
+    struct key_list after; /* of const char * */
+    int64_t start_ps;
+    int64_t repeat;
+};
+
+extern const struct key item_keys[];
