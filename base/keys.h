@@ -5,6 +5,8 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
 
 /* With the C type of the field that each fills. */
 enum key_type {
@@ -43,6 +45,7 @@ struct key {
     bool required;
     bool positive;             /* 0 is refused */
     bool one_rank;             /* KEY_RANKS: a lone number is a rank, not an ambiguous count */
+    bool shorthand;            /* KEY_GROUP: a plain value stands for its first member */
     double min, max;           /* in the field's own unit; a `max` of 0 means the type's limit */
     const char *const *words;  /* ends with NULL */
     const struct key *members; /* KEY_GROUP, KEY_INLINE, KEY_LIST */
@@ -69,15 +72,40 @@ struct key_list {
     size_t count;
 };
 
+/* For walking a table, which may be NULL: for (key = keys; key_exists(key); key++). */
+static inline bool key_exists(const struct key *key)
+{
+    return key && (key->name || key->members);
+}
+
 /* Gives every field of `target` its default, or leaves it unset. Required keys stay unset. */
 bool keys_defaults(const struct key *keys, void *target, struct arena *arena, struct error *error);
+bool key_default(const struct key *key, void *target, struct arena *arena, struct error *error);
 
 /* Parses one value into the key's field of `target`, and checks its range. For KEY_KIND it picks
- * the kind and gives its parameters their defaults. Not for groups or lists. */
+ * the kind and gives its parameters their defaults. A list of plain values is given with commas.
+ * The error names no key. */
 bool key_parse(const struct key *key, const char *text, void *target, struct arena *arena,
                struct error *error);
 
-/* Sets a key by its dotted path, through groups and chosen kinds; a list of plain values is given
- * with commas. For code that builds settings without a scenario file. */
+/* False while the field holds no value. A group is always set. */
+bool key_is_set(const struct key *key, const void *target);
+
+/* Adds text that key_parse() reads back to the same value. For a plain value or a kind, once set.
+ */
+void key_write(const struct key *key, const void *target, struct text *text);
+
+/* Adds what the key takes, for messages and the reference: "a size such as 16GB, or auto". */
+void key_describe(const struct key *key, struct text *text);
+
+/* A number in the key's own unit, such as its `max`, as a user would write it. */
+struct label key_number_label(const struct key *key, double value);
+
+/* Finds a key by name in a table, its inline members and its chosen kinds, and points `target` at
+ * the struct that holds its field. NULL if there is none. */
+const struct key *keys_find(const struct key *keys, void **target, const char *name);
+
+/* Sets a key by its dotted path, through groups and chosen kinds. For code that builds settings
+ * without a scenario file. */
 bool keys_set(const struct key *keys, void *target, const char *path, const char *text,
               struct arena *arena, struct error *error);

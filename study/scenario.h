@@ -16,11 +16,14 @@
 struct run_spec {
     int64_t chunk_bytes; /* or CHUNK_AUTO or CHUNK_PACKET */
     int64_t seed;
+    int64_t seeds; /* unset in any one point */
     int64_t time_limit_ps;
 };
 
 struct scenario {
+    int64_t format;
     const char *name;
+    const char *node_preset, *network_preset; /* NULL without one */
     struct node_spec node;
     struct gpu_costs gpu;
     struct fabric_spec fabric;
@@ -30,8 +33,13 @@ struct scenario {
     struct key_list faults;   /* of struct fault_spec */
     struct run_spec run;
 
-    struct arena arena; /* owns everything above */
+    struct key_list inputs; /* of const char *: the absolute path of each file that a key names */
+
+    struct arena arena;        /* owns everything above */
+    struct document *document; /* as it was written, for the lines in messages */
 };
+
+extern const struct key scenario_keys[];
 
 /* Reads YAML text that has no sweep. `path` names it in messages and anchors relative paths. */
 struct scenario *scenario_from_text(const char *text, const char *path, struct error *error);
