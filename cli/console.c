@@ -1,0 +1,99 @@
+#include "cli/console.h"
+
+#include "cli/json_write.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+
+/* A sweep can warn once for each point; the rest stay in its JSON. */
+#define WARNINGS_SHOWN 20
+
+void console_note(const char *format, ...)
+{
+    char line[2 * ERROR_TEXT_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    for (char *c = line; *c; c++) {
+        if ((unsigned char)*c < ' ' || *c == '\x7f') {
+            *c = ' ';
+        }
+    }
+    fprintf(stderr, "%s\n", line);
+}
+
+int console_fail(const struct error *error)
+{
+    char text[ERROR_TEXT_SIZE];
+    console_note("%s%s", error->file[0] ? "" : "weft: ", error_describe(error, text));
+    return error->kind == ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_CANNOT_GO_ON;
+}
+
+struct shown_warnings {
+    const char *lines[WARNINGS_SHOWN];
+    size_t count, left_out;
+};
+
+static void show_warnings(const json_t *object, struct shown_warnings *shown)
+{
+    const json_t *warnings = json_object_get(object, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        const char *line = json_string_value(json_array_get(warnings, i));
+        bool fresh = line != NULL;
+        for (size_t k = 0; fresh && k < shown->count; k++) {
+            fresh = strcmp(line, shown->lines[k]) != 0;
+        }
+        if (fresh && shown->count == WARNINGS_SHOWN) {
+            shown->left_out++;
+        } else if (fresh) {
+            shown->lines[shown->count++] = line;
+            console_note("warning: %s", line);
+        }
+    }
+}
+
+void console_warnings(const json_t *object)
+{
+    struct shown_warnings shown = {0};
+    show_warnings(object, &shown);
+    const json_t *points = json_object_get(object, "points");
+    for (size_t i = 0; i < json_array_size(points); i++) {
+        show_warnings(json_object_get(json_array_get(points, i), "result"), &shown);
+    }
+    if (shown.left_out) {
+        console_note("warning: and %zu more, which --json lists", shown.left_out);
+    }
+}
+
+static bool flush_output(struct error *error)
+{
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        return FAIL_SYSTEM(error, "cannot write to standard output: %s", strerror(errno));
+    }
+    return true;
+}
+
+bool console_text(const struct text *text, struct error *error)
+{
+    if (text->failed) {
+        return FAIL_MEMORY(error);
+    }
+    fwrite(text_chars(text), 1, text->length, stdout);
+    return flush_output(error);
+}
+
+bool console_object(const json_t *object, enum report_kind kind, enum layout layout,
+                    struct error *error)
+{
+    if (layout == LAYOUT_JSON) {
+        bool written = json_write(object, stdout);
+        return flush_output(error) && (written || FAIL_MEMORY(error));
+    }
+    struct text text = {0};
+    bool ok = report_text(object, kind, &text, error);
+    ok = ok && console_text(&text, error);
+    text_free(&text);
+    return ok;
+}
