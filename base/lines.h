@@ -1,5 +1,5 @@
-/* Text files as people save them: UTF-8 or UTF-16, with or without a byte-order mark, with any
- * line ending, and with or without the last one. */
+/* Text files as people save them: UTF-8, UTF-16 or Latin-1, with or without a byte-order mark, with
+ * any line ending, and with or without the last one. */
 #pragma once
 
 #include "base/error.h"
@@ -7,7 +7,7 @@
 
 #define DATA_FILE_MAX_BYTES ((size_t)1 << 30)
 
-/* Reads a whole file as it is; "-" is standard input. A larger file is refused. */
+/* Reads a whole file as it is into a new text; "-" is standard input. A larger file is refused. */
 bool file_read(const char *path, size_t max_bytes, struct text *content, struct error *error);
 /* Rewrites content as UTF-8 with '\n' endings and no byte-order mark; refuses binary data. */
 bool text_normalise(struct text *content, const char *path, struct error *error);

@@ -3,7 +3,8 @@
 
 #include "base/error.h"
 
-/* A failure's message quotes the text, and gives a form that would be right. */
+/* A failure's message quotes the text, and gives a form that would be right. All refuse negative
+ * values. Sizes and times round to the nearest byte or picosecond, but never down to 0. */
 bool parse_count(const char *text, int64_t *count, struct error *error);
 bool parse_number(const char *text, double *number, struct error *error);
 bool parse_size(const char *text, int64_t *bytes, struct error *error);
@@ -27,7 +28,7 @@ struct label format_byte_rate(double rate_Bps); /* 50 GB/s */
 struct label format_bit_rate(double rate_Bps);  /* 400 Gb/s */
 struct label format_share(double share);
 
-/* The shortest text that parses back to exactly this value. */
+/* Short text that parses back to exactly this value. */
 struct label exact_number(double number);
 struct label exact_size(int64_t bytes);
 struct label exact_rate(double rate_Bps);

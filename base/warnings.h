@@ -1,12 +1,13 @@
 /* Things worth telling the user that do not stop a run. A zeroed list is empty. */
 #pragma once
 
-#include "base/common.h"
+#include "base/map.h"
 
 struct warnings {
     char **lines;
     size_t count, capacity;
-    bool failed; /* memory ran out, and one was lost */
+    struct map seen; /* from a line's hash to its index */
+    bool failed;     /* memory ran out, and one was lost */
 };
 
 /* A line that the list already holds is not added again. */
