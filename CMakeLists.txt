@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(weft VERSION 0.1.0 LANGUAGES C
+project(weft VERSION 1.0.0 LANGUAGES C
         DESCRIPTION "Packet-level simulator of GPU cluster networks")
 
 option(WEFT_TESTS "Build the tests" ON)
@@ -14,16 +14,29 @@ function(weft_folder name)
     add_library(weft_${name} OBJECT ${sources})
     target_link_libraries(weft_${name} PUBLIC weft_options PRIVATE weft_warnings ${ARGN})
     target_link_libraries(weft_core PUBLIC weft_${name})
+    target_link_libraries(weft_shared PRIVATE weft_${name})
   endif()
 endfunction()
 
+# The program and the tests link weft_core. Other programs link libweft, which exports only weft.h.
 add_library(weft_core STATIC)
+add_library(weft_shared SHARED)
+add_library(weft::weft ALIAS weft_shared)
+set_target_properties(weft_shared PROPERTIES OUTPUT_NAME weft EXPORT_NAME weft
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_include_directories(weft_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+if(NOT WEFT_SANITIZE)
+  target_link_options(weft_shared PRIVATE LINKER:--no-undefined)
+endif()
+
 weft_folder(base)
 weft_folder(topo PkgConfig::IGRAPH)
 weft_folder(collectives)
 weft_folder(sim PkgConfig::IGRAPH)
 weft_folder(workload ZLIB::ZLIB)
 weft_folder(study PkgConfig::YAML PkgConfig::JANSSON)
+include(cmake/embed.cmake)
 weft_folder(report PkgConfig::JANSSON)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
@@ -31,6 +44,9 @@ if(cli_sources)
   add_executable(weft ${cli_sources})
   target_link_libraries(weft PRIVATE weft_core weft_warnings PkgConfig::JANSSON weft_libev)
 endif()
+
+include(cmake/install.cmake)
+include(cmake/package.cmake)
 
 if(WEFT_TESTS)
   enable_testing()

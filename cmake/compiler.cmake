@@ -1,6 +1,14 @@
 # Language level, optimisation, warnings and sanitizers.
 option(WEFT_WERROR "Treat warnings as errors" OFF)
 option(WEFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(WEFT_FUZZ "Build tests/fuzz/fuzz_*.c with libFuzzer; needs Clang, and implies WEFT_SANITIZE" OFF)
+
+if(WEFT_FUZZ)
+  if(NOT CMAKE_C_COMPILER_ID MATCHES Clang)
+    message(FATAL_ERROR "WEFT_FUZZ needs Clang; configure a new folder with -DCMAKE_C_COMPILER=clang")
+  endif()
+  set(WEFT_SANITIZE ON)
+endif()
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -23,6 +31,9 @@ if(WEFT_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   target_compile_options(weft_options INTERFACE ${sanitizers} -g -O1 -fno-omit-frame-pointer)
   target_link_options(weft_options INTERFACE ${sanitizers})
+endif()
+if(WEFT_FUZZ)
+  target_compile_options(weft_options INTERFACE -fsanitize=fuzzer-no-link)
 endif()
 
 add_library(weft_warnings INTERFACE)

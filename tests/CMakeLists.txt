@@ -5,6 +5,7 @@ pkg_check_modules(CUNIT REQUIRED IMPORTED_TARGET cunit)
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 file(GLOB fixtures CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.c)
 list(REMOVE_ITEM fixtures ${programs})
+list(FILTER fixtures EXCLUDE REGEX "^fuzz/")
 
 add_library(weft_fixtures STATIC ${fixtures})
 target_link_libraries(weft_fixtures PUBLIC weft_core PkgConfig::CUNIT PkgConfig::JANSSON
@@ -18,4 +19,7 @@ foreach(program IN LISTS programs)
   add_executable(test_${name} ${program})
   target_link_libraries(test_${name} PRIVATE weft_fixtures)
   add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
+
+add_subdirectory(fuzz)

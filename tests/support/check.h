@@ -24,7 +24,9 @@ struct test_case {
 
 #define CHECK(holds) check_true(holds, #holds, __FILE__, __LINE__)
 /* Ends the test when it fails. */
-#define REQUIRE(holds) ((holds) ? (void)0 : check_abandon(#holds, __FILE__, __LINE__))
+#define REQUIRE(holds)                                                                             \
+    ((holds) ? (void)check_true(true, #holds, __FILE__, __LINE__)                                  \
+             : check_abandon(#holds, __FILE__, __LINE__))
 #define CHECK_BETWEEN(got, low, high)                                                              \
     check_between((double)(got), (double)(low), (double)(high), #got, __FILE__, __LINE__)
 /* `tolerance` is relative to `expected`. */

@@ -1,0 +1,27 @@
+# Every fuzz_NAME.c is a libFuzzer target under WEFT_FUZZ. In any build, the test fuzz_NAME replays
+# the files in seeds/NAME/ and findings/NAME/ through it.
+file(GLOB targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} fuzz_*.c)
+list(TRANSFORM targets REPLACE "^fuzz_(.*)\\.c$" "\\1")
+
+add_library(weft_fuzz_support OBJECT fuzz.c)
+target_link_libraries(weft_fuzz_support PUBLIC weft_fixtures)
+add_library(weft_fuzz_replay OBJECT replay.c)
+target_link_libraries(weft_fuzz_replay PUBLIC weft_fixtures)
+add_custom_target(fuzzers)
+
+foreach(name IN LISTS targets)
+  add_executable(fuzz_${name} fuzz_${name}.c)
+  add_dependencies(fuzzers fuzz_${name})
+  target_link_libraries(fuzz_${name} PRIVATE weft_fuzz_support)
+  if(WEFT_FUZZ)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_link_libraries(fuzz_${name} PRIVATE weft_fuzz_replay)
+  endif()
+  file(GLOB inputs CONFIGURE_DEPENDS seeds/${name}/* findings/${name}/*)
+  if(NOT inputs)
+    message(SEND_ERROR "fuzz_${name}.c has no input; put a file in tests/fuzz/seeds/${name}/")
+  endif()
+  add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${inputs})
+  set_tests_properties(fuzz_${name} PROPERTIES TIMEOUT 600)
+endforeach()
