@@ -6,7 +6,6 @@
 
 #include "base/ascii.h"
 #include "base/decimal.h"
-#include "base/names.h"
 
 /* A value cut into its number and its unit, with what a message about it needs. */
 struct quantity {
@@ -51,7 +50,7 @@ static bool split(struct quantity *quantity)
     }
     size_t length = 0;
     for (at += leading_space(at); *at; at += 1 + leading_space(at + 1)) {
-        if (length + 1 == sizeof quantity->unit || *at == '-' || *at == '_') {
+        if (length + 1 == sizeof quantity->unit) {
             return refuse(quantity, label_printf("is not a %s", quantity->noun).text);
         }
         quantity->unit[length++] = *at;
@@ -242,7 +241,7 @@ bool parse_time(const char *text, int64_t *time_ps, struct error *error)
     if (!quantity.unit[0] && quantity.number.digits) {
         return refuse(&quantity, "is ambiguous without a unit");
     }
-    if (names_match(quantity.unit, "m")) {
+    if (is_one_of(quantity.unit, " m ")) {
         return refuse(&quantity, "is ambiguous: it could be ms or min");
     }
     uint64_t factor = quantity.unit[0] ? ps_per_unit(quantity.unit, &quantity.number.exponent) : 1;

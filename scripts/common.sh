@@ -1,0 +1,79 @@
+# Shared by the scripts in this folder and in .ci/. Sourcing it moves to the root of the checkout.
+# shellcheck shell=bash
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+jobs=${WEFT_JOBS:-$(nproc)}
+
+say() {
+  printf '%s\n' "$*" >&2
+}
+
+die() {
+  say "$*"
+  exit 1
+}
+
+# need PACKAGE...: installs those that are missing. Other systems are left to CMake's own checks.
+need() {
+  command -v dpkg-query >/dev/null && command -v apt-get >/dev/null || return 0
+  local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "Installing missing packages: ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null ||
+      die "That needs root, and there is no sudo. As root, run: apt-get install ${missing[*]}"
+    apt=(sudo "${apt[@]}")
+  fi
+  # One unreachable source fails the update, though the packages may all come from another.
+  "${apt[@]}" update >&2 || say "Could not update every package list; trying those at hand."
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
+    die "Could not install them. As root, run: apt-get install ${missing[*]}"
+}
+
+need_build_packages() {
+  need gcc libc6-dev cmake ninja-build pkg-config libigraph-dev libev-dev libyaml-dev \
+    libjansson-dev zlib1g-dev libcunit1-dev
+}
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || die "$output"
+}
+
+# configure FOLDER [CMAKE_OPTION...]: a folder that is already configured keeps its generator.
+configure() {
+  local folder=$1 generator=()
+  shift
+  need_build_packages
+  if [[ ! -f $folder/CMakeCache.txt ]] && command -v ninja >/dev/null; then
+    generator=(-G Ninja)
+  fi
+  quietly cmake -S . -B "$folder" "${generator[@]}" "$@"
+}
+
+# build FOLDER [TARGET]: shows progress on a terminal, and elsewhere only warnings and errors.
+build() {
+  local command=(cmake --build "$1" --parallel "$jobs" ${2:+--target "$2"})
+  say "Building ${2:-everything} in $1/"
+  if [[ -t 2 ]]; then
+    "${command[@]}" >&2
+  else
+    "${command[@]}" 2>&1 | sed -E '/^(\[ *[0-9]+[/%]|-- |ninja: no work)/d' >&2
+  fi
+}
+
+# run_tests FOLDER [CTEST_OPTION...]
+run_tests() {
+  (cd "$1" && ctest --parallel "$jobs" --output-on-failure --no-tests=error "${@:2}")
+}
+
+# c_files PATTERN: the project's own files with such a name, one a line.
+c_files() {
+  find . \( -path './build*' -o -path './.*' \) -prune -o -type f -name "$1" -printf '%P\n' | sort
+}
