@@ -3,6 +3,8 @@
 
 #include "base/keys.h"
 #include "base/layout.h"
+#include "collectives/gpu_costs.h"
+#include "collectives/uneven.h"
 
 enum collective {
     COLLECTIVE_ALLREDUCE,
@@ -11,25 +13,26 @@ enum collective {
     COLLECTIVE_ALLTOALL,
     COLLECTIVE_BROADCAST,
     COLLECTIVE_REDUCE,
+    COLLECTIVE_SENDRECV, /* each rank sends the whole size to the next */
 };
 
-/* The costs among the keys of `node`. */
-struct gpu_costs {
-    double reduce_rate_Bps; /* KEY_UNSET: reduction takes no time */
-};
+const char *collective_name(enum collective collective);
 
-extern const struct key gpu_cost_keys[];
 /* The choices of an `algorithm` key. */
 extern const struct kind *const algorithm_kinds[];
+
+/* False if the algorithm has no schedule for this collective. `auto` and `nccl` have them all. */
+bool algorithm_supports(const struct kind *algorithm, enum collective collective);
 
 /* What it points to must outlive the schedule. */
 struct collective_request {
     enum collective collective;
-    struct chosen algorithm;
-    int64_t size_bytes; /* the whole buffer, as in nccl-tests */
-    uint32_t root;      /* index in the layout */
+    struct chosen algorithm; /* zeroed, it is `auto` */
+    int64_t size_bytes;      /* the whole buffer, as in nccl-tests */
+    uint32_t root;           /* index in the layout */
     const struct layout *layout;
     const struct gpu_costs *gpu;
+    const struct uneven_spec *uneven; /* of an all-to-all; may be NULL */
     /* A pipelined schedule widens its slices to stay near this many transfers, while its fill time
      * stays negligible. 0 keeps the natural slices. */
     int64_t transfer_budget;
@@ -53,13 +56,14 @@ struct schedule_facts {
     const char *notes[SCHEDULE_MAX_NOTES];   /* what the closed form hides; the rest NULL */
     const char *phases[SCHEDULE_MAX_PHASES]; /* names; the rest NULL */
     double busbw_factor;
+    int64_t launch_ps; /* from a rank's call until progress_enter() */
     /* To size the work before a run; estimates will do. */
     double local_transfers, local_bytes, network_transfers, network_bytes;
     int64_t largest_transfer_bytes;
     uint32_t network_flows_per_nic; /* the most connections that one NIC sends on at once */
 };
 
-/* Never changes once planned, so any number of runs may share it. */
+/* Never changes once planned, so any number of runs may share it. Errors name the op's keys. */
 struct schedule;
 
 struct schedule *schedule_plan(const struct collective_request *request, struct error *error);
@@ -71,7 +75,7 @@ void schedule_destroy(struct schedule *schedule);
 struct transfer {
     uint32_t from, to, channel;
     uint32_t first_block, block_count; /* what it carries, for the checker */
-    uint32_t tag;                      /* the schedule's own */
+    uint32_t tag, sender_tag;          /* the schedule's own */
     int64_t bytes;                     /* payload */
     int64_t padding_bytes;             /* protocol flags that travel with it */
     int64_t delay_ps;                  /* software's time before it starts; delays overlap */

@@ -1,0 +1,229 @@
+/* All-to-all and sendrecv, and `pxn`, which keeps them on their rails. */
+#include "collectives/exchange.h"
+
+#include <math.h>
+
+#define ALL_PAIRS_MAX_RANKS 16384
+
+struct exchange {
+    struct exchange_setup setup;
+    struct shares shares;
+    uint32_t peers; /* the next ranks, to which each sends */
+};
+
+bool check_all_pairs(const struct schedule *schedule, struct error *error)
+{
+    return schedule->ranks <= ALL_PAIRS_MAX_RANKS ||
+           FAIL_KEY(error, "ranks",
+                    "every pair of %s ranks would exchange a message; use at most %s ranks",
+                    format_count(schedule->ranks).text, format_count(ALL_PAIRS_MAX_RANKS).text);
+}
+
+double local_pairs(const struct schedule *schedule)
+{
+    double pairs = 0;
+    for (uint32_t i = 0; i < schedule->domains.count; i++) {
+        double size = schedule->domains.list[i].size;
+        pairs += size * (size - 1);
+    }
+    return pairs;
+}
+
+void describe_all_pairs(struct schedule *schedule, uint32_t times)
+{
+    const struct domains *domains = &schedule->domains;
+    uint32_t ranks = schedule->ranks, sharing = ranks_per_nic(schedule);
+    double each_bytes = size_of(schedule) / ranks;
+    struct alpha_beta link = outer_link(schedule), local = local_link(schedule);
+    double latency_s = times * link.latency_s;
+    link.rate_Bps /= spans_network(schedule) ? sharing : 1;
+    double network_s = (ranks - domains->smallest) * each_bytes / link.rate_Bps;
+    double local_s = (domains->largest - 1) * each_bytes / local.rate_Bps;
+    if (!spans_network(schedule) || domains->largest == 1) {
+        plan_closed_form(schedule, latency_s, times * fmax(network_s, local_s),
+                         times == 2 ? "2(a + (N-1)M/NB)" : "a + (N-1)M/NB", "N = %u, %s", ranks,
+                         link_inputs(link, "").text);
+    } else if (network_s >= local_s) {
+        plan_closed_form(schedule, latency_s, times * network_s,
+                         times == 2 ? "2(a + (N-g)M/NB)" : "a + (N-g)M/NB", "N = %u, g = %u, %s",
+                         ranks, domains->smallest, link_inputs(link, "").text);
+    } else {
+        plan_closed_form(schedule, latency_s, times * local_s,
+                         times == 2 ? "2(a + (g-1)M/NBi)" : "a + (g-1)M/NBi",
+                         "N = %u, g = %u, Bi = %s, a = %s", ranks, domains->largest,
+                         format_byte_rate(local.rate_Bps).text, format_time(link.latency_s).text);
+    }
+    if (spans_network(schedule) && sharing > 1) {
+        plan_note(schedule, "B is a rank's share of a NIC that %u ranks use", sharing);
+    }
+    schedule->facts.network_flows_per_nic = (ranks - domains->smallest) * sharing;
+}
+
+static uint32_t parts_between(const struct schedule *schedule, uint32_t from, uint32_t to)
+{
+    const struct exchange *exchange = schedule->state;
+    return crosses_network(schedule, from, to) ? exchange->setup.network_channels : 1;
+}
+
+static int64_t message_bytes(const struct schedule *schedule, uint32_t from, uint32_t to)
+{
+    const struct exchange *exchange = schedule->state;
+    return schedule->request.collective == COLLECTIVE_SENDRECV
+               ? schedule->request.size_bytes
+               : shares_bytes(&exchange->shares, from, to);
+}
+
+static struct shape exchange_shape(const struct schedule *schedule, uint32_t endpoint)
+{
+    (void)schedule;
+    (void)endpoint;
+    return (struct shape){1, 1};
+}
+
+static uint32_t arrivals_expected(const struct schedule *schedule, uint32_t rank)
+{
+    const struct exchange *exchange = schedule->state;
+    if (exchange->peers == 1) {
+        return parts_between(schedule, (rank + schedule->ranks - 1) % schedule->ranks, rank);
+    }
+    uint32_t near = domain_of(&schedule->domains, rank)->size;
+    return near - 1 + (schedule->ranks - near) * exchange->setup.network_channels;
+}
+
+static bool exchange_step(const struct schedule *schedule, struct spot at, struct step *step)
+{
+    const struct exchange *exchange = schedule->state;
+    uint32_t most = exchange->setup.network_channels, from = at.endpoint;
+    uint32_t turn = at.index / most, part = at.index % most;
+    if (turn >= exchange->peers) {
+        step->wait = (struct wait){0, 1, arrivals_expected(schedule, from)};
+        return at.index == exchange->peers * most;
+    }
+    uint32_t to = (from + turn + 1) % schedule->ranks, parts = parts_between(schedule, from, to);
+    if (part >= parts) {
+        return true;
+    }
+    bool is_pair = schedule->request.collective == COLLECTIVE_ALLTOALL;
+    int64_t bytes = message_bytes(schedule, from, to);
+    step->wait = (struct wait){0, exchange->setup.in_rounds, turn};
+    step_signal(step, (struct address){to, 0, 0});
+    step->transfer = (struct transfer){
+        .channel = part,
+        .first_block = (is_pair ? from * schedule->ranks + to : from) * most + part,
+        .block_count = most / parts,
+        .bytes = bytes / parts + (part < bytes % parts),
+        .via_rail = exchange->setup.via_rail && crosses_network(schedule, from, to),
+        .wants_sent = exchange->setup.in_rounds,
+    };
+    return true;
+}
+
+/* With uneven shares, the rank that sends or receives the most sets the time. */
+static void describe_uneven(struct schedule *schedule)
+{
+    struct alpha_beta link = outer_link(schedule);
+    link.rate_Bps /= spans_network(schedule) ? ranks_per_nic(schedule) : 1;
+    double most_bytes = 0, even_s = schedule->facts.closed_form.time_s;
+    int64_t largest_bytes = 0;
+    for (uint32_t rank = 0; rank < schedule->ranks; rank++) {
+        double sent = 0, received = 0;
+        for (uint32_t peer = 0; peer < schedule->ranks; peer++) {
+            int64_t bytes = message_bytes(schedule, rank, peer);
+            largest_bytes = MAX(largest_bytes, bytes);
+            if (spans_network(schedule) ? crosses_network(schedule, rank, peer) : peer != rank) {
+                sent += (double)bytes;
+                received += (double)message_bytes(schedule, peer, rank);
+            }
+        }
+        most_bytes = fmax(most_bytes, fmax(sent, received));
+    }
+    schedule->facts.largest_transfer_bytes = largest_bytes;
+    plan_closed_form(schedule, link.latency_s, most_bytes / link.rate_Bps, "a + H/B",
+                     "H = %s at the busiest rank, %s", format_size(most_bytes).text,
+                     link_inputs(link, "").text);
+    plan_note(schedule, "with even shares the closed form would be %s", format_time(even_s).text);
+}
+
+static void describe_alltoall(struct schedule *schedule, const struct exchange *exchange)
+{
+    double ranks = schedule->ranks, each_bytes = size_of(schedule) / ranks;
+    double parts = exchange->setup.network_channels, near = local_pairs(schedule);
+    plan_traffic(schedule, false, near, each_bytes);
+    plan_traffic(schedule, true, (ranks * (ranks - 1) - near) * parts, each_bytes / parts);
+    if (exchange->setup.in_rounds) {
+        struct alpha_beta link = outer_link(schedule);
+        uint32_t sharing = spans_network(schedule) ? ranks_per_nic(schedule) : 1;
+        link.rate_Bps /= sharing;
+        plan_closed_form(schedule, (ranks - 1) * link.latency_s,
+                         (ranks - 1) * each_bytes / link.rate_Bps, "(N-1)(a + M/NB)", "N = %u, %s",
+                         schedule->ranks, link_inputs(link, "").text);
+        schedule->facts.network_flows_per_nic = sharing;
+    } else {
+        describe_all_pairs(schedule, 1);
+    }
+    if (exchange->shares.totals) {
+        describe_uneven(schedule);
+    }
+}
+
+static void describe_sendrecv(struct schedule *schedule, const struct exchange *exchange)
+{
+    struct alpha_beta link =
+        spans_network(schedule) ? network_link(schedule) : local_link(schedule);
+    for (uint32_t from = 0; from < schedule->ranks; from++) {
+        uint32_t to = (from + 1) % schedule->ranks, parts = parts_between(schedule, from, to);
+        stretch_alpha(schedule, from, to, &link);
+        plan_traffic(schedule, crosses_network(schedule, from, to), parts,
+                     size_of(schedule) / parts);
+    }
+    plan_closed_form(schedule, link.latency_s, size_of(schedule) / link.rate_Bps, "a + M/B", "%s",
+                     link_inputs(link, "").text);
+    schedule->facts.network_flows_per_nic = exchange->setup.network_channels;
+}
+
+bool exchange_plan(struct schedule *schedule, struct exchange_setup setup, struct error *error)
+{
+    static const struct pattern pattern = {exchange_shape, exchange_step};
+    const struct collective_request *request = &schedule->request;
+    struct exchange *exchange = plan_alloc(schedule, 1, sizeof *exchange);
+    if (!exchange) {
+        return false;
+    }
+    setup.network_channels = MAX(setup.network_channels, 1);
+    *exchange = (struct exchange){.setup = setup, .peers = 1};
+    schedule->state = exchange;
+    schedule->pattern = &pattern;
+    schedule->block_count = schedule->ranks * setup.network_channels;
+    schedule->facts.phases[0] = "exchange";
+    if (request->collective == COLLECTIVE_SENDRECV) {
+        describe_sendrecv(schedule, exchange);
+        return true;
+    }
+    if (!check_all_pairs(schedule, error) ||
+        !shares_build(request->uneven, schedule->ranks, request->size_bytes, &schedule->arena,
+                      &exchange->shares, error)) {
+        return false;
+    }
+    exchange->peers = schedule->ranks - 1;
+    schedule->block_count *= schedule->ranks;
+    describe_alltoall(schedule, exchange);
+    return true;
+}
+
+static bool plan_pxn(struct schedule *schedule, const void *params, struct error *error)
+{
+    (void)params;
+    if (spans_network(schedule) && schedule->domains.largest > 1 &&
+        !schedule->request.layout->has_nvlink) {
+        return FAIL_KEY(
+            error, "algorithm",
+            "pxn reaches another rail over NVLink, and these nodes have none; use direct");
+    }
+    return exchange_plan(schedule, (struct exchange_setup){.via_rail = true}, error);
+}
+
+const struct algorithm pxn_algorithm = {
+    .kind = {"pxn", "direct, but by NVLink to the NIC on the destination's rail"},
+    .collectives = FOR(ALLTOALL) | FOR(SENDRECV),
+    .plan = plan_pxn,
+};

@@ -1,0 +1,245 @@
+/* `ring`: pieces travel round the group; a broadcast or a reduce is a pipeline along it. */
+#include "collectives/ring.h"
+
+#include <math.h>
+
+#include "collectives/exchange.h"
+#include "collectives/ring_order.h"
+
+#define CHAIN_SLICE_BYTES INT64_C(65536)
+
+struct rings {
+    struct ring_setup setup;
+    struct ring_orders orders;
+    bool keeps_rails;
+};
+
+struct stage_step ring_stage_step(struct ring_stage stage, uint32_t index, struct step *step)
+{
+    uint32_t sends = ring_pass_sends(stage.pass), turn = 1 + sends + stage.exits;
+    struct stage_step at = {index / turn, NO_INDEX, NO_INDEX};
+    if (index % turn == 0) {
+        step->wait = (struct wait){1, stage.gates, at.slice + 1};
+        return at;
+    }
+    uint32_t send = index % turn - 1;
+    step->wait = (struct wait){0, 1, at.slice * sends + MIN(send, sends)};
+    if (send < sends) {
+        at.piece = ring_pass_piece(stage.pass, send);
+        step->transfer.reduces = ring_pass_reduces(stage.pass, send);
+    } else {
+        at.exit = send - sends;
+    }
+    return at;
+}
+
+static struct shape ring_shape(const struct schedule *schedule, uint32_t endpoint)
+{
+    (void)endpoint;
+    const struct rings *rings = schedule->state;
+    return (struct shape){rings->setup.channels, 1};
+}
+
+static void send_to_next(const struct schedule *schedule, struct spot at, uint32_t next,
+                         uint32_t block, struct step *step)
+{
+    const struct rings *rings = schedule->state;
+    const struct seat *seats = schedule->request.layout->seats;
+    step_send(schedule, step, (struct address){next, at.strand, 0}, block, 1);
+    step->transfer.channel = at.strand;
+    step->transfer.via_rail = rings->keeps_rails && crosses_network(schedule, at.endpoint, next) &&
+                              seats[at.endpoint].rail != seats[next].rail;
+}
+
+static bool ring_step(const struct schedule *schedule, struct spot at, struct step *step)
+{
+    const struct rings *rings = schedule->state;
+    uint32_t ring = at.strand % rings->orders.count, slices = rings->setup.slices;
+    struct ring_pass pass = {schedule->ranks, ring_position_of(&rings->orders, ring, at.endpoint),
+                             has_summing_half(schedule), has_spreading_half(schedule)};
+    uint32_t per_round = ring_pass_sends(pass) * slices, total = per_round * rings->setup.rounds;
+    if (at.index >= total) {
+        step->wait = (struct wait){0, 1, total};
+        return at.index == total;
+    }
+    uint32_t round = at.index / per_round, send = at.index % per_round / slices;
+    uint32_t part = (at.strand * rings->setup.rounds + round) * slices + at.index % slices;
+    uint32_t owner = ring_rank_at(&rings->orders, ring, ring_pass_piece(pass, send));
+    /* A slice follows the same slice of the send before; a round follows the round before. */
+    step->wait = (struct wait){0, 1, send > 0 ? at.index + 1 - slices : round * per_round};
+    send_to_next(schedule, at, ring_rank_at(&rings->orders, ring, pass.position + 1),
+                 part * schedule->ranks + owner, step);
+    step->transfer.reduces = ring_pass_reduces(pass, send);
+    step->transfer.phase = pass.sums && !step->transfer.reduces;
+    return true;
+}
+
+/* A broadcast starts at the root, and a reduce ends there. */
+static bool chain_step(const struct schedule *schedule, struct spot at, struct step *step)
+{
+    const struct rings *rings = schedule->state;
+    uint32_t ring = at.strand % rings->orders.count, slices = rings->setup.slices;
+    uint32_t ranks = schedule->ranks, sums = has_summing_half(schedule);
+    uint32_t position = ring_position_of(&rings->orders, ring, at.endpoint);
+    uint32_t start = ring_position_of(&rings->orders, ring, schedule->request.root) + sums;
+    uint32_t hops = (position + ranks - start) % ranks;
+    if (hops == ranks - 1) {
+        step->wait = (struct wait){0, 1, slices};
+        return at.index == 0;
+    }
+    if (at.index == slices) {
+        return false;
+    }
+    step->wait = (struct wait){0, hops > 0, at.index + 1};
+    send_to_next(schedule, at, ring_rank_at(&rings->orders, ring, position + 1),
+                 at.strand * slices + at.index, step);
+    step->transfer.reduces = sums;
+    step->transfer.wants_sent = hops == 0;
+    return true;
+}
+
+/* The rings together as one link: the NICs that they use, unless the links inside a node are
+ * slower. Also counts a ring's hops between nodes. */
+static struct alpha_beta rings_link(const struct schedule *schedule, const struct rings *rings,
+                                    uint32_t *crossings)
+{
+    *crossings = 0;
+    if (!spans_network(schedule)) {
+        return local_link(schedule);
+    }
+    const struct ring_orders *orders = &rings->orders;
+    struct alpha_beta link = network_link(schedule);
+    for (uint32_t ring = 0; ring < orders->count; ring++) {
+        for (uint32_t position = 0; position < schedule->ranks; position++) {
+            uint32_t from = ring_rank_at(orders, ring, position);
+            uint32_t to = ring_rank_at(orders, ring, position + 1);
+            stretch_alpha(schedule, from, to, &link);
+            *crossings += ring == 0 && crosses_network(schedule, from, to);
+        }
+    }
+    link.rate_Bps *= orders->count;
+    uint32_t largest = schedule->domains.largest;
+    if (*crossings < schedule->ranks) {
+        /* With a ring for each GPU, each GPU sends one of them by its NIC. */
+        double local_share = orders->count == largest ? (largest - 1.0) / largest : 1;
+        link.rate_Bps = fmin(link.rate_Bps, local_link(schedule).rate_Bps / local_share);
+    }
+    return link;
+}
+
+static void describe(struct schedule *schedule, const struct rings *rings)
+{
+    struct ring_setup setup = rings->setup;
+    uint32_t crossings;
+    struct alpha_beta link = rings_link(schedule, rings, &crossings);
+    double ranks = schedule->ranks, hops = halves(schedule) * (ranks - 1);
+    double whole_s = size_of(schedule) / link.rate_Bps;
+    double sends = (double)setup.channels * setup.rounds * setup.slices * hops;
+    double each_bytes = size_of(schedule) / schedule->block_count;
+    if (is_rooted(schedule)) {
+        plan_closed_form(schedule, hops * link.latency_s,
+                         (hops - 1 + setup.slices) * whole_s / setup.slices, "(N-1)a + (N-2+k)M/kB",
+                         "N = %u, k = %u slices, %s", schedule->ranks, setup.slices,
+                         link_inputs(link, "").text);
+        sends /= ranks;
+    } else {
+        plan_closed_form(schedule, hops * link.latency_s, hops * whole_s / ranks,
+                         halves(schedule) == 2 ? "2(N-1)(a + M/NB)" : "(N-1)(a + M/NB)",
+                         "N = %u, %s", schedule->ranks, link_inputs(link, "").text);
+    }
+    plan_traffic(schedule, true, sends * crossings, each_bytes);
+    plan_traffic(schedule, false, sends * (ranks - crossings), each_bytes);
+    schedule->facts.network_flows_per_nic =
+        crossings ? (uint32_t)divide_up(setup.channels, rings->orders.count) : 0;
+    if (crossings > 0 && crossings < schedule->ranks &&
+        schedule->facts.closed_form.latency_s > 0.1 * schedule->facts.closed_form.time_s) {
+        plan_note(schedule,
+                  "the closed form charges every hop the network's latency, though "
+                  "only %u of the ring's %u leave a node",
+                  crossings, schedule->ranks);
+    }
+}
+
+bool rings_plan(struct schedule *schedule, struct ring_setup setup, struct error *error)
+{
+    static const struct pattern ring_pattern = {ring_shape, ring_step};
+    static const struct pattern chain_pattern = {ring_shape, chain_step};
+    const struct domains *domains = &schedule->domains;
+    bool by_rail = setup.by_rail && spans_network(schedule);
+    uint32_t orders = by_rail ? MIN(setup.channels, domains->fewest_nics) : 1;
+    uint64_t parts = (uint64_t)setup.channels * setup.rounds * setup.slices;
+    if (!plan_blocks(schedule, parts * (is_rooted(schedule) ? 1 : schedule->ranks), error)) {
+        return false;
+    }
+    struct rings *rings = plan_alloc(schedule, 1, sizeof *rings);
+    if (!rings || !ring_orders_build(schedule, orders, by_rail, &rings->orders)) {
+        return false;
+    }
+    rings->setup = setup;
+    rings->keeps_rails = by_rail && schedule->request.layout->has_nvlink;
+    schedule->state = rings;
+    schedule->pattern = is_rooted(schedule) ? &chain_pattern : &ring_pattern;
+    if (is_rooted(schedule)) {
+        schedule->facts.phases[0] = collective_name(schedule->request.collective);
+    } else {
+        schedule->facts.phases[0] = has_summing_half(schedule) ? "reduce-scatter" : "all-gather";
+        schedule->facts.phases[1] = halves(schedule) == 2 ? "all-gather" : NULL;
+    }
+    describe(schedule, rings);
+    return true;
+}
+
+struct ring_params {
+    int64_t channels;
+};
+
+static bool plan_ring(struct schedule *schedule, const void *params, struct error *error)
+{
+    int64_t asked = ((const struct ring_params *)params)->channels;
+    if (is_exchange(schedule)) {
+        if (asked > 1) {
+            return FAIL_KEY(error, "channels", "%s goes in rounds of one message; leave it out",
+                            collective_name(schedule->request.collective));
+        }
+        return exchange_plan(schedule, (struct exchange_setup){.in_rounds = true}, error);
+    }
+    uint32_t nics = spans_network(schedule) ? MIN(schedule->domains.fewest_nics, CHANNELS_MAX) : 1;
+    struct ring_setup setup = {asked == COUNT_AUTO ? nics : (uint32_t)asked, asked != 1, 1, 1};
+    if (is_rooted(schedule)) {
+        setup.slices =
+            plan_slices(schedule, schedule->request.size_bytes / setup.channels, CHAIN_SLICE_BYTES,
+                        schedule->ranks, (double)setup.channels * schedule->ranks);
+    }
+    if (setup.channels > 1) {
+        schedule->facts.detail = plan_text(schedule, label_printf("%u rings", setup.channels));
+    }
+    if (setup.channels == 1 && nics > 1) {
+        plan_note(schedule,
+                  "a single ring uses one of a node's %u NICs; `channels: auto` lays one on each",
+                  nics);
+    }
+    return rings_plan(schedule, setup, error);
+}
+
+static bool ring_suits_auto(const struct schedule *schedule)
+{
+    return !is_exchange(schedule);
+}
+
+static const struct key ring_keys[] = {
+    {"channels", KEY_COUNT, offsetof(struct ring_params, channels), "1", .positive = true,
+     .max = CHANNELS_MAX, .words = auto_word,
+     .help = "rings that share the data; auto lays one for each NIC of a node"},
+    {0},
+};
+
+static const struct ring_params ring_per_nic = {COUNT_AUTO};
+
+const struct algorithm ring_algorithm = {
+    .kind = {"ring", "one ring in rank order, or one for each NIC", ring_keys,
+             sizeof(struct ring_params)},
+    .collectives = FOR_ALL,
+    .plan = plan_ring,
+    .suits_auto = ring_suits_auto,
+    .auto_params = &ring_per_nic,
+};
