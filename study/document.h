@@ -1,6 +1,7 @@
 /* A scenario as written, sweep and all: it can be copied and changed, then read into structs. */
 #pragma once
 
+#include "study/key_ledger.h"
 #include "study/scenario.h"
 #include "study/tree.h"
 
@@ -17,6 +18,7 @@ struct document *document_from_text(const char *text, const char *path, struct e
 struct document *document_copy(struct document *document, struct error *error);
 void document_destroy(struct document *document);
 
+const struct tree *document_root(const struct document *document);
 /* The value at a dotted path, such as "sweep", "goal" or "run.seeds"; NULL if it is not given.
  * It stays valid until the document and all its copies are destroyed, even if it is replaced. */
 const struct tree *document_get(const struct document *document, const char *path);
@@ -32,14 +34,6 @@ bool document_set_text(struct document *document, const char *path, const char *
 /* What `--set PATH=TEXT` does: sets the key, and stops sweeping it if it was swept. */
 bool document_override(struct document *document, const char *path, const char *text,
                        struct error *error);
-
-/* Remembers, over the points of a sweep, the keys that some chosen kind had no use for. */
-struct key_ledger;
-
-struct key_ledger *key_ledger_create(struct error *error);
-/* Call after the last point: refuses a key that no point used. */
-bool key_ledger_check(const struct key_ledger *ledger, struct error *error);
-void key_ledger_destroy(struct key_ledger *ledger);
 
 /* Reads one point, passing over `sweep`, `goal` and `run.seeds`. A key that the chosen kind does
  * not use is an error, or with a ledger is noted there and dropped. The scenario may outlive the

@@ -35,8 +35,9 @@ struct scenario {
 
     struct key_list inputs; /* of const char *: the absolute path of each file that a key names */
 
-    struct arena arena;        /* owns everything above */
-    struct document *document; /* as it was written, for the lines in messages */
+    struct arena arena;         /* owns everything above */
+    struct document *document;  /* as it was written, for the lines in messages */
+    const struct tree *written; /* the same, with its presets filled in */
 };
 
 extern const struct key scenario_keys[];

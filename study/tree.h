@@ -40,6 +40,19 @@ bool tree_parse(const char *text, const struct source *source, struct arena *are
 
 /* The entry of that name, whatever its case, '-' and '_'. NULL if `map` is NULL or not a map. */
 const struct tree *tree_get(const struct tree *map, const char *key);
+/* Its text; NULL if it is absent or not a plain value. */
+const char *tree_get_text(const struct tree *map, const char *key);
+/* Equal for keys that match. */
+uint64_t tree_key_hash(const char *key);
+
+/* Gives `parent` a new array of items, with one replaced, added (at `count`) or removed (NULL).
+ * False if memory runs out. */
+bool tree_put(struct tree *parent, size_t index, const struct tree *item, struct arena *arena);
+/* The same by the entry's key. */
+bool tree_put_entry(struct tree *map, const struct tree *entry, struct arena *arena);
+
+/* True for digits alone, which in a path are an index and not a name. */
+bool text_is_number(const char *text);
 
 /* False for NULL, and for a value that is empty or null. */
 static inline bool tree_given(const struct tree *tree)

@@ -1,0 +1,11 @@
+/* The names of a workload's items, given or made up. */
+#pragma once
+
+#include "study/tree.h"
+
+/* One for each item of the list. An unnamed item is called after its op: "send", then "send-2",
+ * so its name depends only on the unnamed items of that op before it. NULL if memory runs out. */
+const char **item_names(const struct tree *workload, struct arena *arena);
+
+/* Refuses a given name that is repeated, or that a dotted path could not reach. */
+bool item_names_check(const struct tree *workload, struct error *error);
