@@ -1,0 +1,49 @@
+/* A check: the resolved scenario, then the work as comments, so that all of it runs again. */
+#include "report/sections.h"
+#include "report/table.h"
+
+#include <string.h>
+
+static void write_work(struct document *document, const json_t *check)
+{
+    write_title(document, "The scenario is valid. What it asks for, by estimate:");
+    write_setting(document, check);
+    write_fact(document, "work",
+               phrase(document, "%s in %s; %s, of at most %s",
+                      show_field(check, "work.sent_bytes").text,
+                      show_several(field_number(check, "work.transfers"), "transfer").text,
+                      show_several(field_number(check, "work.chunk_hops"), "chunk-hop").text,
+                      show_field(check, "work.chunk_hops_limit").text));
+    FOR_EACH(op, i, field(check, "ops"))
+    {
+        write_subheading(document,
+                         joined(document, field_text(op, "name"), ": ", work_phrase(document, op)));
+        write_fact(document, "algorithm", algorithm_phrase(document, op));
+        write_fact(document, "closed form", formula_phrase(document, op));
+        if (field_number(op, "transfers") > 0) {
+            write_fact(document, "sends",
+                       joined(document, show_field(op, "sent_bytes").text, " in ",
+                              show_several(field_number(op, "transfers"), "transfer").text));
+        }
+        write_facts(document, "note", field(op, "notes"));
+    }
+}
+
+void write_check(struct document *document, const json_t *check)
+{
+    struct text *out = document->out;
+    add_yaml(out, field(check, "scenario"));
+    start_block(document);
+
+    struct text work = {0};
+    document->out = &work;
+    write_work(document, check);
+    document->out = out;
+    for (const char *line = text_chars(&work); *line;) {
+        int size = (int)strcspn(line, "\n");
+        text_printf(out, "#%s%.*s\n", size > 0 ? " " : "", size, line);
+        line += size + (line[size] == '\n');
+    }
+    out->failed |= work.failed;
+    text_free(&work);
+}

@@ -1,0 +1,49 @@
+/* Reading a sweep: its axes, its groups of runs, and their names. */
+#pragma once
+
+#include "report/document.h"
+
+/* More than an experiment may have. */
+#define AXES_MAX 16
+
+size_t axis_count(const json_t *sweep);
+const json_t *axis_at(const json_t *sweep, size_t axis);
+size_t axis_length(const json_t *sweep, size_t axis);
+/* The end of its key, as much as tells it from the other axes: "algorithm". */
+const char *axis_name(const json_t *sweep, size_t axis);
+enum unit axis_unit(const json_t *sweep, size_t axis);
+/* The value as a quantity, or NAN. */
+double axis_number(const json_t *sweep, size_t axis, size_t place);
+const char *axis_value(struct document *document, const json_t *sweep, size_t axis, size_t place);
+
+size_t group_count(const json_t *sweep);
+const json_t *group_at(const json_t *sweep, size_t group);
+/* A JSON value as an index; SIZE_MAX if it is not one. */
+size_t index_of(const json_t *value);
+/* Its place on an axis. */
+size_t group_place(const json_t *sweep, size_t group, size_t axis);
+size_t seed_count(const json_t *sweep);
+const json_t *group_point(const json_t *sweep, size_t group, size_t seed);
+/* That of its first completed run, else of its first that has one. */
+const json_t *group_result(const json_t *sweep, size_t group);
+bool group_completed(const json_t *sweep, size_t group);
+
+/* `part` is "mean", "ci_low" and so on. */
+double group_metric(const json_t *sweep, size_t group, const char *metric, const char *part);
+#define WHOLE_RUN SIZE_MAX
+/* The mean over its completed runs of a field of op number `op`, or of the WHOLE_RUN. */
+double group_mean(const json_t *sweep, size_t group, size_t op, const char *path);
+/* Whether the groups' means of a metric are not all the same. */
+bool metric_varies(const json_t *sweep, const char *metric);
+/* The metric that is ranked; if that is the cost, the time. */
+const char *plotted_metric(const json_t *sweep);
+/* "busbw" for ops.grads.busbw_Bps, and "time" for time_s. */
+const char *metric_title(struct document *document, const char *metric);
+/* The index of a result's first op that has a closed form, else 0. */
+size_t compared_op(const json_t *result);
+
+/* Its values on the axes whose bit is set in `axes`: "ring, size 1GB". */
+const char *group_name(struct document *document, const json_t *sweep, size_t group, unsigned axes);
+#define ALL_AXES 0xFFFFU
+/* The same for a `set` or a `where`. */
+const char *set_phrase(struct document *document, const json_t *sweep, const json_t *set);

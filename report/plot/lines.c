@@ -1,0 +1,248 @@
+/* Points and lines over two axes, with labels placed where they cover nothing. */
+#include "report/plot/charts.h"
+
+#include <stdlib.h>
+
+#define PLOT_HEIGHT 290.0
+#define OBSTACLES_MAX 512
+
+void lines_series(struct line_chart *chart, struct series series)
+{
+    struct series *all =
+        document_grow(chart->document, chart->series, chart->series_count, sizeof *all);
+    if (all) {
+        chart->series = all;
+        all[chart->series_count++] = series;
+    }
+}
+
+void lines_point(struct line_chart *chart, struct point point)
+{
+    if (chart->series_count == 0 || !isfinite(point.x) || !isfinite(point.y)) {
+        return;
+    }
+    struct series *series = &chart->series[chart->series_count - 1];
+    struct point *points =
+        document_grow(chart->document, series->points, series->count, sizeof *points);
+    if (!points) {
+        return;
+    }
+    series->points = points;
+    points[series->count++] = point;
+    axis_hold(&chart->x, point.x);
+    axis_hold(&chart->y, point.y);
+    if (point.high > point.low) {
+        /* An interval that reaches below 0 must not rule out a logarithmic axis. */
+        axis_hold(&chart->y, point.low > 0 ? point.low : point.y);
+        axis_hold(&chart->y, point.high);
+    }
+}
+
+void lines_rule(struct line_chart *chart, struct rule rule)
+{
+    struct rule *rules =
+        document_grow(chart->document, chart->rules, chart->rule_count, sizeof *rules);
+    if (rules && isfinite(rule.value)) {
+        chart->rules = rules;
+        rules[chart->rule_count++] = rule;
+        axis_hold(rule.vertical ? &chart->x : &chart->y, rule.value);
+    }
+}
+
+/* What is drawn so far that a label must not cover. */
+struct room {
+    struct box plot;
+    size_t count;
+    struct box obstacles[OBSTACLES_MAX];
+};
+
+static void occupy(struct room *room, struct box box)
+{
+    if (room->count < OBSTACLES_MAX) {
+        room->obstacles[room->count++] = box;
+    }
+}
+
+static bool overlap(struct box a, struct box b)
+{
+    return a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height &&
+           b.y < a.y + a.height;
+}
+
+/* Writes `text` from (x, y) if that place is free. */
+static bool try_label(struct figure *figure, struct room *room, double x, double y,
+                      const char *text)
+{
+    struct box box = {x, y - 7, text_width(text), 14};
+    bool free = room->count < OBSTACLES_MAX && box.x >= room->plot.x + 2 &&
+                box.x + box.width <= FIGURE_WIDTH - 2 && box.y >= room->plot.y - 8 &&
+                box.y + box.height <= room->plot.y + room->plot.height;
+    for (size_t i = 0; i < room->count && free; i++) {
+        free = !overlap(box, room->obstacles[i]);
+    }
+    if (free) {
+        svg_text(figure, x, y, 0, text);
+        occupy(room, box);
+    }
+    return free;
+}
+
+static void label_point(struct figure *figure, struct room *room, double x, double y,
+                        const char *label)
+{
+    const char *text = shortened(figure->document, label, 36);
+    double width = text_width(text);
+    const double places[][2] = {{8, -13},          {11, 0},          {8, 14},
+                                {-width - 8, -13}, {-width - 11, 0}, {-width - 8, 14},
+                                {-width / 2, -18}, {-width / 2, 18}};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        if (try_label(figure, room, x + places[i][0], y + places[i][1], text)) {
+            return;
+        }
+    }
+}
+
+static void draw_rule(struct figure *figure, struct room *room, const struct line_chart *chart,
+                      const struct rule *rule)
+{
+    struct box plot = room->plot;
+    struct pen pen = {GREY, 1, true};
+    const char *text = shortened(figure->document, rule->label, 56);
+    double width = text_width(text);
+    double at = axis_px(rule->vertical ? &chart->x : &chart->y, rule->value);
+    if (rule->vertical) {
+        svg_line(figure, at, plot.y, at, plot.y + plot.height, pen, rule->label);
+    } else {
+        svg_line(figure, plot.x, at, plot.x + plot.width, at, pen, rule->label);
+    }
+    for (int step = 0; step < 16; step++) {
+        bool other_side = step % 2 == 1;
+        double along = floor(step / 2.0);
+        double x = rule->vertical ? at + (other_side ? -width - 5 : 5)
+                                  : plot.x + plot.width - width - 4 - along * 70;
+        double y = rule->vertical ? plot.y + 8 + along * LINE_HEIGHT : at + (other_side ? 10 : -9);
+        if (try_label(figure, room, x, y, text)) {
+            return;
+        }
+    }
+}
+
+static int by_x(const void *a, const void *b)
+{
+    const struct point *first = a;
+    const struct point *second = b;
+    if (first->x != second->x) {
+        return first->x < second->x ? -1 : 1;
+    }
+    return (first->y < second->y) - (first->y > second->y);
+}
+
+static void draw_line(struct figure *figure, const struct line_chart *chart, struct series *series)
+{
+    qsort(series->points, series->count, sizeof *series->points, by_x);
+    text_add(&figure->body, "<path fill=\"none\" stroke-linejoin=\"round\" d=\"");
+    for (size_t p = 0; p < series->count; p++) {
+        text_printf(&figure->body, "%c%.1f %.1f", p == 0 ? 'M' : 'L',
+                    axis_px(&chart->x, series->points[p].x),
+                    axis_px(&chart->y, series->points[p].y));
+    }
+    text_add(&figure->body, "\"");
+    svg_pen(figure, (struct pen){series->colour, series->dashed ? 1.3 : 1.8, series->dashed});
+    svg_close(figure, "path", series->name);
+}
+
+static void draw_point(struct figure *figure, struct room *room, const struct line_chart *chart,
+                       const struct series *series, const struct point *point)
+{
+    struct document *document = chart->document;
+    double x = axis_px(&chart->x, point->x);
+    double y = axis_px(&chart->y, point->y);
+    const char *hover = point->hover;
+    if (!hover) {
+        hover = joined(document, series->name, ": ",
+                       phrase(document, "%s at %s", show(point->y, chart->y.unit).text,
+                              show(point->x, chart->x.unit).text));
+    }
+    if (point->high > point->low) {
+        struct pen pen = {series->colour, 1.2, false};
+        double low = axis_px(&chart->y, point->low);
+        double high = axis_px(&chart->y, point->high);
+        svg_line(figure, x, low, x, high, pen, "");
+        svg_line(figure, x - 4, low, x + 4, low, pen, "");
+        svg_line(figure, x - 4, high, x + 4, high, pen, "");
+        hover = phrase(document, "%s; 95%% interval %s to %s", hover,
+                       show(point->low, chart->y.unit).text, show(point->high, chart->y.unit).text);
+    }
+    if (series->shape == SHAPE_NONE) {
+        /* Unseen, but it shows the value under the pointer. */
+        text_printf(&figure->body, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"5\" opacity=\"0\"", x, y);
+        svg_close(figure, "circle", hover);
+        return;
+    }
+    svg_marker(figure, x, y, point->ringed ? SHAPE_RING : SHAPE_NONE, INK, "");
+    svg_marker(figure, x, y, series->shape, series->colour, hover);
+    occupy(room, (struct box){x - 5, y - 5, 10, 10});
+}
+
+/* Dashed lines go under the solid ones, and labels over all. */
+static void draw_series(struct figure *figure, struct room *room, struct line_chart *chart)
+{
+    for (size_t s = 0; s < 2 * chart->series_count; s++) {
+        struct series *series = &chart->series[s % chart->series_count];
+        if (series->count == 0 || series->dashed != (s < chart->series_count)) {
+            continue;
+        }
+        if (series->line) {
+            draw_line(figure, chart, series);
+        }
+        for (size_t p = 0; p < series->count; p++) {
+            draw_point(figure, room, chart, series, &series->points[p]);
+        }
+    }
+    for (size_t r = 0; r < chart->rule_count; r++) {
+        draw_rule(figure, room, chart, &chart->rules[r]);
+    }
+    for (size_t s = 0; s < chart->series_count; s++) {
+        for (size_t p = 0; p < chart->series[s].count; p++) {
+            const struct point *point = &chart->series[s].points[p];
+            if (point->label) {
+                label_point(figure, room, axis_px(&chart->x, point->x),
+                            axis_px(&chart->y, point->y), point->label);
+            }
+        }
+    }
+}
+
+void lines_write(struct line_chart *chart, const char *stem, const char *caption)
+{
+    struct legend legend = {0};
+    size_t point_count = 0;
+    for (size_t s = 0; s < chart->series_count; s++) {
+        const struct series *series = &chart->series[s];
+        point_count += series->count;
+        if (series->count > 0 && !series->unlisted) {
+            legend_add(&legend, (struct legend_entry){series->name, series->colour, series->shape,
+                                                      series->line, series->dashed});
+        }
+    }
+    for (size_t i = 0; i < chart->legend.count; i++) {
+        legend_add(&legend, chart->legend.entries[i]);
+    }
+    struct room *room = document_alloc(chart->document, 1, sizeof *room);
+    if (point_count == 0 || !room) {
+        return;
+    }
+    struct figure figure = {.document = chart->document, .height = FIGURE_MARGIN};
+    draw_legend(&figure, &legend, 70);
+    double top = figure.height + 6;
+    double bottom = top + (chart->plot_height > 0 ? chart->plot_height : PLOT_HEIGHT);
+    axis_fit(chart->document, &chart->y, bottom, top);
+    double left = fmax(FIGURE_MARGIN + 28 + axis_label_width(&chart->y), 70);
+    double right = FIGURE_WIDTH - FIGURE_MARGIN - 20;
+    axis_fit(chart->document, &chart->x, left, right);
+    draw_x_axis(&figure, &chart->x, top, bottom);
+    draw_y_axis(&figure, &chart->y, left, right);
+    room->plot = (struct box){left, top, right - left, bottom - top};
+    draw_series(&figure, room, chart);
+    figure_write(&figure, stem, caption);
+}

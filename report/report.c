@@ -1,0 +1,29 @@
+/* Which document an object becomes. */
+#include "report/sections.h"
+
+enum report_kind report_kind_of(const json_t *object)
+{
+    if (!field(object, "format")) {
+        return REPORT_UNKNOWN;
+    }
+    if (json_array_size(field(object, "points")) > 0) {
+        return REPORT_SWEEP;
+    }
+    if (field(object, "ops") && field(object, "status")) {
+        return REPORT_RUN;
+    }
+    return json_array_size(field(object, "rows")) > 0 ? REPORT_VALIDATION : REPORT_UNKNOWN;
+}
+
+bool report_text(const json_t *object, enum report_kind kind, struct text *text,
+                 struct error *error)
+{
+    static void (*const writers[])(struct document *, const json_t *) = {
+        [REPORT_UNKNOWN] = write_run,    [REPORT_RUN] = write_run,     [REPORT_SWEEP] = write_sweep,
+        [REPORT_VALIDATION] = write_run, [REPORT_CHECK] = write_check, [REPORT_MODEL] = write_model,
+        [REPORT_TOPO] = write_run,
+    };
+    struct document document = {.out = text};
+    writers[kind](&document, object);
+    return document_finish(&document, error);
+}

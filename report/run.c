@@ -1,0 +1,130 @@
+/* A run's document: the verdict, each op beside its closed form, and what the network did. */
+#include "report/groups.h"
+#include "report/sections.h"
+#include "report/table.h"
+
+#define PAGE_MAX_OPS 40
+
+static void write_status(struct document *document, const json_t *result)
+{
+    if (field_is(result, "status", "completed")) {
+        write_paragraph(document, TONE_GOOD,
+                        around(document, "Completed in ", show_field(result, "time_s").text, "."));
+        return;
+    }
+    write_paragraph(document, TONE_BAD,
+                    joined(document,
+                           phrase(document, "PARTIAL RESULT (%s): the run stopped at %s.",
+                                  field_text(result, "status"), show_field(result, "time_s").text),
+                           " ", sentence(document, field_text(result, "status_text"))));
+}
+
+static void write_op_table(struct document *document, const json_t *ops)
+{
+    struct table table = {.document = document};
+    table_words(&table, "name");
+    table_words(&table, "op");
+    table_extra(&table, "size");
+    table_extra(&table, "starts");
+    table_numbers(&table, "simulated");
+    table_numbers(&table, "closed form");
+    table_numbers(&table, "difference");
+    table_words(&table, "limit");
+    table_words(&table, "");
+    for (size_t i = 0; i < MIN(json_array_size(ops), row_limit(document)); i++) {
+        const json_t *op = json_array_get(ops, i);
+        bool completed = field_is(op, "status", "completed");
+        const json_t *met = field(op, "deadline_met");
+        table_row(&table, false);
+        table_field(&table, op, "name");
+        table_field(&table, op, "op");
+        table_field(&table, op, "size_bytes");
+        table_field(&table, op, "start_s");
+        table_cell(&table, completed ? show_field(op, "time_s").text : "");
+        table_field(&table, op, "closed_form_s");
+        table_cell(
+            &table,
+            completed
+                ? show_change(field_number(op, "time_s"), field_number(op, "closed_form_s")).text
+                : "");
+        table_field(&table, op, "binding");
+        table_cell(&table, !completed           ? field_text(op, "status")
+                           : json_is_true(met)  ? "deadline met"
+                           : json_is_false(met) ? "deadline MISSED"
+                                                : "");
+    }
+    table_write(&table);
+    write_rest(document, json_array_size(ops), row_limit(document));
+}
+
+static void write_refinement(struct document *document, const json_t *refine)
+{
+    if (!refine) {
+        return;
+    }
+    write_heading(document, "With smaller chunks");
+    struct table table = {.document = document};
+    table_numbers(&table, "chunk");
+    table_numbers(&table, "time");
+    table_numbers(&table, "change");
+    table_words(&table, "");
+    FOR_EACH(run, i, field(refine, "runs"))
+    {
+        table_row(&table, false);
+        table_field(&table, run, "chunk_bytes");
+        table_field(&table, run, "time_s");
+        table_cell(&table, i > 0 ? show_change(1 + field_number(run, "change"), 1).text : "");
+        table_cell(&table, field_is(run, "status", "completed") ? "" : field_text(run, "status"));
+    }
+    table_write(&table);
+    write_paragraph(document, TONE_PLAIN, sentence(document, field_text(refine, "text")));
+}
+
+static void write_flows(struct document *document, const json_t *flows)
+{
+    if (json_array_size(flows) == 0) {
+        return;
+    }
+    write_heading(document, "Flows");
+    struct table table = {.document = document};
+    table_words(&table, "op");
+    static const struct column_of_field columns[] = {
+        {"from", "src"}, {"to", "dst"}, {"size", "size_bytes"}, {"starts", "start_s"}};
+    for (size_t c = 0; c < COUNT_OF(columns); c++) {
+        table_numbers(&table, columns[c].title);
+    }
+    table_numbers(&table, "takes");
+    table_numbers(&table, "rate");
+    for (size_t i = 0; i < MIN(json_array_size(flows), row_limit(document)); i++) {
+        const json_t *flow = json_array_get(flows, i);
+        table_row(&table, false);
+        table_field(&table, flow, "op");
+        for (size_t c = 0; c < COUNT_OF(columns); c++) {
+            table_field(&table, flow, columns[c].path);
+        }
+        table_cell(&table, field(flow, "time_s") ? show_field(flow, "time_s").text : "undelivered");
+        table_cell(&table, show(field_number(flow, "size_bytes") / field_number(flow, "time_s"),
+                                UNIT_BIT_RATE)
+                               .text);
+    }
+    table_write(&table);
+    write_rest(document, json_array_size(flows), row_limit(document));
+}
+
+void write_run(struct document *document, const json_t *result)
+{
+    const json_t *ops = field(result, "ops");
+    write_title(document, scenario_title(result, "Run"));
+    write_setting(document, result);
+    write_status(document, result);
+    if (json_array_size(ops) > 1) {
+        write_op_table(document, ops);
+    }
+    FOR_EACH(op, i, ops)
+    {
+        write_op(document, op);
+    }
+    write_network(document, result);
+    write_refinement(document, field(result, "refine"));
+    write_flows(document, field(result, "flows"));
+}

@@ -1,0 +1,44 @@
+/* The parts of the documents. Each writes nothing if the JSON holds nothing for it. */
+#pragma once
+
+#include "report/document.h"
+
+/* A page lists this many rows of a table at most; its CSV file has them all. */
+#define PAGE_MAX_ROWS 300
+
+static inline size_t row_limit(const struct document *document)
+{
+    return is_page(document) ? PAGE_MAX_ROWS : SIZE_MAX;
+}
+
+void write_run(struct document *document, const json_t *result);
+void write_sweep(struct document *document, const json_t *sweep);
+void write_check(struct document *document, const json_t *check);
+void write_model(struct document *document, const json_t *model);
+void write_topo(struct document *document, const json_t *topo);
+void write_validation(struct document *document, const json_t *validation);
+
+/* The name of the scenario in `object`, or `otherwise`. */
+const char *scenario_title(const json_t *object, const char *otherwise);
+/* Facts on a result's or a check's hardware. */
+const char *machine_phrase(struct document *document, const json_t *result);
+const char *network_phrase(struct document *document, const json_t *result);
+void write_setting(struct document *document, const json_t *result);
+/* A scenario as YAML that reads back to the same values. */
+void add_yaml(struct text *text, const json_t *scenario);
+
+/* "allreduce of 16 GB on 64 ranks" */
+const char *work_phrase(struct document *document, const json_t *op);
+/* "ring (8 rings)" */
+const char *algorithm_phrase(struct document *document, const json_t *op);
+/* "630 ms = 2(N-1)(a + M/NB), with N = 64, ..." */
+const char *formula_phrase(struct document *document, const json_t *op);
+/* "bandwidth: nic 0 to leaf 0, 99% busy, 1 flow" */
+const char *limit_phrase(struct document *document, const json_t *op);
+/* Its time beside its closed form and bounds; then phases, tails and the explained gap. */
+void write_op(struct document *document, const json_t *op);
+/* What a sweep's table does not already say of it. */
+void write_op_briefly(struct document *document, const json_t *op);
+
+void write_network(struct document *document, const json_t *result);
+void write_sweep_table(struct document *document, const json_t *sweep);

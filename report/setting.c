@@ -1,0 +1,91 @@
+/* What was simulated, in a few lines: the machine, the network and the run's settings. */
+#include "report/sections.h"
+
+#include <string.h>
+
+const char *scenario_title(const json_t *object, const char *otherwise)
+{
+    const char *name = field_text(object, "scenario.name");
+    return *name ? name : otherwise;
+}
+
+static const char *preset_of(const json_t *section)
+{
+    const char *preset = json_is_string(section) ? text_of(section) : field_text(section, "preset");
+    return strcmp(preset, "none") == 0 ? "" : preset;
+}
+
+static const char *counted(struct document *document, const json_t *object, const char *path,
+                           const char *noun)
+{
+    double count = field_number(object, path);
+    return count > 0 ? phrase(document, "%s", show_several(count, noun).text) : "";
+}
+
+const char *machine_phrase(struct document *document, const json_t *result)
+{
+    const json_t *node = field(result, "scenario.node");
+    double gpus = field_number(result, "fabric.gpus");
+    double gpus_per_node = field_number(node, "gpus");
+    const char *ends = counted(document, result, "fabric.gpus", gpus_per_node > 1 ? "GPU" : "host");
+    if (gpus_per_node > 1 && gpus > 0) {
+        const char *noun = joined(document, preset_of(node), " ", "node");
+        ends =
+            phrase(document, "%s in %s", ends, show_several(ceil(gpus / gpus_per_node), noun).text);
+    }
+    const char *parts = joined(document, counted(document, result, "fabric.switches", "switch"),
+                               " and ", counted(document, result, "fabric.links", "link"));
+    const char *topology = field_text(result, "fabric.topology");
+    const char *fabric =
+        field_is(result, "fabric.topology", "file")
+            ? around(document, "fabric from ", field_text(result, "scenario.fabric.path"), "")
+            : around(document, "", topology, " fabric");
+    fabric = joined(document, fabric, " of ", parts);
+    double ratio = field_number(result, "scenario.fabric.oversubscription");
+    if (ratio > 1) {
+        fabric = phrase(document, "%s, oversubscribed %s:1", fabric, show(ratio, UNIT_NUMBER).text);
+    }
+    return joined(document, ends, "; ", fabric);
+}
+
+const char *network_phrase(struct document *document, const json_t *result)
+{
+    const json_t *network = field(result, "scenario.network");
+    if (field_number(result, "fabric.links") == 0) {
+        return "";
+    }
+    const char *text = "";
+    if (!field_is(result, "fabric.topology", "file")) {
+        text = around(document, "", field_text(network, "rate"), " links");
+    }
+    const char *flow_control =
+        field_is(network, "flow_control", "none")
+            ? "lossy"
+            : around(document, "", field_text(network, "flow_control"), " flow control");
+    text = joined(document, text, ", ", flow_control);
+    if (!field_is(network, "congestion_control", "none")) {
+        text = joined(document, text, ", ", field_text(network, "congestion_control"));
+    }
+    text = joined(document, text, ", ",
+                  around(document, "", field_text(network, "routing"), " routing"));
+    return joined(document, preset_of(network), ": ", text);
+}
+
+void write_setting(struct document *document, const json_t *result)
+{
+    write_fact(document, "machine", machine_phrase(document, result));
+    write_fact(document, "network", network_phrase(document, result));
+    FOR_EACH(fault, i, field(result, "scenario.faults"))
+    {
+        if (i < row_limit(document)) {
+            write_fact(document, "fault", value_phrase(document, "", fault));
+        }
+    }
+    const char *chunk = around(document, "chunks of ", show_field(result, "chunk_bytes").text,
+                               field_true(result, "chunk.auto") ? " (auto)" : "");
+    if (field_number(result, "chunk.packets") == 1) {
+        chunk = "single packets";
+    }
+    const char *seed = around(document, "seed ", show_field(result, "scenario.run.seed").text, "");
+    write_fact(document, "simulation", joined(document, chunk, ", ", seed));
+}

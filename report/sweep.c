@@ -1,0 +1,221 @@
+/* A sweep's document: what was varied, its table, the findings, and the choice with its risks. */
+#include "report/groups.h"
+#include "report/sections.h"
+#include "report/table.h"
+
+#include <string.h>
+
+/* Up to this many rows, each is also explained in words. */
+#define EXPLAINED_MAX 4
+#define VERDICTS_MAX 6
+#define PROBLEMS_MAX 10
+
+typedef const char *result_phrase(struct document *document, const json_t *result);
+
+static const char *work_of_result(struct document *document, const json_t *result)
+{
+    const json_t *ops = field(result, "ops");
+    const char *text = "";
+    for (size_t i = 0; i < MIN(json_array_size(ops), 4); i++) {
+        text = joined(document, text, "; ", work_phrase(document, json_array_get(ops, i)));
+    }
+    return joined(document, text, "; ", json_array_size(ops) > 4 ? "and more" : "");
+}
+
+/* Writes a fact only if it holds for every group. */
+static void write_shared(struct document *document, const json_t *sweep, const char *label,
+                         result_phrase *describe)
+{
+    const char *shared = "";
+    for (size_t g = 0; g < group_count(sweep); g++) {
+        const json_t *result = group_result(sweep, g);
+        const char *text = result ? describe(document, result) : shared;
+        if (*shared && strcmp(text, shared) != 0) {
+            return;
+        }
+        shared = text;
+    }
+    write_fact(document, label, shared);
+}
+
+static void write_experiment(struct document *document, const json_t *sweep)
+{
+    write_shared(document, sweep, "work", work_of_result);
+    write_shared(document, sweep, "machine", machine_phrase);
+    write_shared(document, sweep, "network", network_phrase);
+    if (seed_count(sweep) > 1) {
+        write_fact(document, "seeds",
+                   phrase(document,
+                          "each row is the mean of %zu runs, with the 95%% confidence "
+                          "interval (CI) of that mean",
+                          seed_count(sweep)));
+    }
+    write_fact(document, "goal", field_text(sweep, "goal"));
+    write_fact(document, "basis", field_text(sweep, "basis.text"));
+}
+
+static void write_status(struct document *document, const json_t *sweep)
+{
+    size_t completed = 0;
+    FOR_EACH(point, i, field(sweep, "points"))
+    {
+        completed += field_is(point, "status", "completed");
+    }
+    size_t count = json_array_size(field(sweep, "points"));
+    if (completed < count) {
+        bool interrupted = field_is(sweep, "status", "interrupted");
+        write_paragraph(document, TONE_BAD,
+                        phrase(document, "%s%zu of %s completed.",
+                               interrupted ? "PARTIAL RESULT (interrupted): " : "", completed,
+                               show_several((double)count, "run").text));
+    }
+}
+
+static void write_problems(struct document *document, const json_t *sweep)
+{
+    size_t count = 0;
+    FOR_EACH(point, i, field(sweep, "points"))
+    {
+        if (field_is(point, "status", "completed") || field_is(point, "status", "not-run") ||
+            ++count > PROBLEMS_MAX) {
+            continue;
+        }
+        const char *name = set_phrase(document, sweep, field(point, "set"));
+        if (seed_count(sweep) > 1) {
+            name = joined(document, name, ", ",
+                          around(document, "seed ", show_field(point, "seed").text, ""));
+        }
+        const char *cause = field(point, "error")
+                                ? value_phrase(document, "", field(point, "error"))
+                                : field_text(point, "result.status_text");
+        write_fact(document, field_text(point, "status"), joined(document, name, ": ", cause));
+    }
+    write_rest(document, count, PROBLEMS_MAX);
+}
+
+static void write_verdicts(struct document *document, const json_t *sweep, enum tone tone)
+{
+    const json_t *comparisons = field(sweep, "comparisons");
+    if (json_array_size(comparisons) > VERDICTS_MAX) {
+        write_paragraph(document, TONE_PLAIN,
+                        phrase(document,
+                               "Rows compete only under equal conditions; the best of "
+                               "each of the %zu sets is %s.",
+                               json_array_size(comparisons),
+                               is_page(document) ? "in bold" : "starred"));
+        return;
+    }
+    FOR_EACH(comparison, i, comparisons)
+    {
+        const char *verdict = field_text(comparison, "verdict");
+        if (json_array_size(comparisons) == 1) {
+            write_paragraph(document, field(comparison, "leader") ? tone : TONE_BAD, verdict);
+        } else {
+            write_fact(document, set_phrase(document, sweep, field(comparison, "where")), verdict);
+        }
+    }
+}
+
+static void write_crossovers(struct document *document, const json_t *sweep)
+{
+    FOR_EACH(crossover, i, field(sweep, "crossovers"))
+    {
+        const char *text = phrase(
+            document, "%s leads below about %s and %s above (between the runs at %s and %s)",
+            set_phrase(document, sweep, field(crossover, "from")),
+            show_field(crossover, "size_bytes").text,
+            set_phrase(document, sweep, field(crossover, "to")),
+            show_field(crossover, "below_bytes").text, show_field(crossover, "above_bytes").text);
+        text = joined(document, text, "; ",
+                      around(document, "the closed forms cross at ",
+                             show_field(crossover, "closed_form_size_bytes").text, ""));
+        const json_t *separable = field(crossover, "separable");
+        text = joined(document, text, "; ",
+                      json_is_false(separable) ? "the seeds cannot confirm it" : "");
+        if (i < row_limit(document)) {
+            write_fact(document, "crossover",
+                       joined(document, set_phrase(document, sweep, field(crossover, "where")),
+                              ": ", text));
+        }
+    }
+}
+
+static void write_scaling(struct document *document, const json_t *sweep)
+{
+    static const struct column_of_field columns[] = {
+        {"GPUs", "gpus"},
+        {"time", "time_s"},
+        {"speed-up", "speedup"},
+        {"ideal", "ideal_speedup"},
+        {"fixed residual", "fixed_residual_speedup"},
+        {"communication", "communication_s"},
+        {"of the time", "communication_share"},
+    };
+    FOR_EACH(curve, i, field(sweep, "scaling"))
+    {
+        write_subheading(document, joined(document, "Scaling", ": ",
+                                          set_phrase(document, sweep, field(curve, "where"))));
+        write_records(document, field(curve, "rows"), columns, COUNT_OF(columns),
+                      row_limit(document));
+        write_paragraph(document, TONE_QUIET,
+                        around(document, "The fixed-residual curve keeps the first row's ",
+                               show(field_number(curve, "residual"), UNIT_SHARE).text,
+                               " of time not spent computing; it leaves out the communication "
+                               "that grows with the fleet."));
+    }
+}
+
+static size_t sole_leader(const json_t *sweep)
+{
+    const json_t *comparisons = field(sweep, "comparisons");
+    return json_array_size(comparisons) == 1
+               ? index_of(field(json_array_get(comparisons, 0), "leader"))
+               : SIZE_MAX;
+}
+
+/* Every row of a short table, or the leading row of a long one. */
+static void write_rows_explained(struct document *document, const json_t *sweep)
+{
+    for (size_t g = 0; g < group_count(sweep); g++) {
+        const json_t *result = group_result(sweep, g);
+        const json_t *op = json_array_get(field(result, "ops"), compared_op(result));
+        bool wanted = group_count(sweep) <= EXPLAINED_MAX || g == sole_leader(sweep) ||
+                      (field(op, "causes") && g < row_limit(document));
+        if (!wanted || !op) {
+            continue;
+        }
+        const char *name = group_name(document, sweep, g, ALL_AXES);
+        if (json_array_size(field(result, "ops")) > 1) {
+            name = joined(document, name, ", ", field_text(op, "name"));
+        }
+        if (seed_count(sweep) > 1) {
+            name =
+                joined(document, name, ", ",
+                       around(document, "seed ", show_field(result, "scenario.run.seed").text, ""));
+        }
+        write_subheading(document, joined(document, name, ": ", show_field(op, "time_s").text));
+        write_op_briefly(document, op);
+    }
+}
+
+void write_sweep(struct document *document, const json_t *sweep)
+{
+    const char *name = field_text(sweep, "name");
+    write_title(document, *name ? name : "Experiment");
+    if (is_page(document)) {
+        write_status(document, sweep);
+        write_verdicts(document, sweep, TONE_GOOD);
+        write_experiment(document, sweep);
+        write_heading(document, "Results");
+        write_sweep_table(document, sweep);
+    } else {
+        write_experiment(document, sweep);
+        write_sweep_table(document, sweep);
+        write_status(document, sweep);
+        write_verdicts(document, sweep, TONE_PLAIN);
+    }
+    write_crossovers(document, sweep);
+    write_problems(document, sweep);
+    write_scaling(document, sweep);
+    write_rows_explained(document, sweep);
+}

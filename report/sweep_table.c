@@ -1,0 +1,212 @@
+/* The one table of a sweep: a row for each group, with the columns that tell the rows apart. */
+#include "report/groups.h"
+#include "report/sections.h"
+#include "report/table.h"
+
+#include <string.h>
+
+#define OP_COLUMNS_MAX 3
+
+/* A column of means, of a metric of the groups or of a field of their results. */
+struct column {
+    const char *title, *path;
+    enum {
+        FROM_METRICS,
+        FROM_RUN,
+        FROM_OP,
+        FROM_COMPARED_OP,
+        INTERVAL,
+        DIFFERENCE
+    } source;
+    bool optional;
+    size_t op;
+};
+
+struct columns {
+    size_t count;
+    struct column items[TABLE_MAX_COLUMNS];
+};
+
+static double column_mean(const json_t *sweep, size_t group, const struct column *column)
+{
+    switch (column->source) {
+    case FROM_RUN:
+        return group_mean(sweep, group, WHOLE_RUN, column->path);
+    case FROM_OP:
+        return group_mean(sweep, group, column->op, column->path);
+    case FROM_COMPARED_OP:
+        return group_mean(sweep, group, compared_op(group_result(sweep, group)), column->path);
+    default:
+        return group_metric(sweep, group, column->path, "mean");
+    }
+}
+
+static struct label column_text(const json_t *sweep, size_t group, const struct column *column)
+{
+    enum unit unit = unit_of_key(column->path);
+    double mean = column_mean(sweep, group, column);
+    if (column->source == INTERVAL) {
+        double half = group_metric(sweep, group, column->path, "ci_high") - mean;
+        return mean > 0 && half >= 0 ? label_printf("±%.1f%%", 100 * half / mean)
+                                     : (struct label){""};
+    }
+    if (column->source == DIFFERENCE) {
+        size_t op = compared_op(group_result(sweep, group));
+        return show_change(group_mean(sweep, group, op, "time_s"),
+                           group_mean(sweep, group, op, "closed_form_s"));
+    }
+    return show(mean, unit);
+}
+
+/* Adds a column, unless one shows the same values or it is 0 throughout. */
+static void offer(struct columns *columns, const json_t *sweep, struct column column)
+{
+    bool informs = false;
+    bool repeats[TABLE_MAX_COLUMNS];
+    for (size_t c = 0; c < columns->count; c++) {
+        repeats[c] = column.source < INTERVAL && column.source != FROM_OP &&
+                     strcmp(column.path, "closed_form_s") != 0 &&
+                     strcmp(column.path, "busbw_Bps") != 0;
+    }
+    for (size_t g = 0; g < group_count(sweep); g++) {
+        double mean = column_mean(sweep, g, &column);
+        informs |= mean > 0 || mean < 0;
+        for (size_t c = 0; c < columns->count && !isnan(mean); c++) {
+            repeats[c] = repeats[c] && fabs(column_mean(sweep, g, &columns->items[c]) - mean) <=
+                                           1e-9 * fabs(mean);
+        }
+    }
+    for (size_t c = 0; c < columns->count; c++) {
+        informs &= !repeats[c];
+    }
+    if (informs && columns->count + axis_count(sweep) + 3 < TABLE_MAX_COLUMNS) {
+        columns->items[columns->count++] = column;
+    }
+}
+
+/* Those that the goal names, which a group's metrics hold beside the usual ones. */
+static void offer_goal_metrics(struct document *document, struct columns *columns,
+                               const json_t *sweep, const json_t *metrics)
+{
+    for (struct member member = {0}; next_member(metrics, &member);) {
+        bool usual = strstr(" time_s closed_form_s algbw_Bps busbw_Bps gpus cost_usd ",
+                            phrase(document, " %s ", member.key)) != NULL;
+        if (!usual) {
+            offer(columns, sweep,
+                  (struct column){.title = metric_title(document, member.key), .path = member.key});
+        }
+    }
+}
+
+static void choose_columns(struct document *document, struct columns *columns, const json_t *sweep)
+{
+    static const struct column extras[] = {
+        {"algbw", "algbw_Bps", FROM_COMPARED_OP, true, 0},
+        {"busbw", "busbw_Bps", FROM_COMPARED_OP, true, 0},
+        {"peak queue", "network.peak_queue_bytes", FROM_RUN, true, 0},
+        {"flow p99", "completion.time_s.p99", FROM_COMPARED_OP, true, 0},
+        {"late", "completion.missed_share", FROM_COMPARED_OP, false, 0},
+        {"pauses", "network.pauses", FROM_RUN, true, 0},
+        {"drops", "network.drops", FROM_RUN, true, 0},
+    };
+    size_t first = 0;
+    while (first + 1 < group_count(sweep) && !group_completed(sweep, first)) {
+        first++;
+    }
+    const json_t *ops = field(group_result(sweep, first), "ops");
+    const json_t *compared = json_array_get(ops, compared_op(group_result(sweep, first)));
+    bool several = json_array_size(ops) > 1;
+    offer(columns, sweep,
+          (struct column){.title = several ? "whole run" : "simulated", .path = "time_s"});
+    offer(columns, sweep, (struct column){"95% CI", "time_s", INTERVAL, false, 0});
+    for (size_t op = 0; several && op < MIN(json_array_size(ops), OP_COLUMNS_MAX); op++) {
+        const char *name = shortened(document, field_text(json_array_get(ops, op), "name"), 14);
+        offer(columns, sweep, (struct column){name, "time_s", FROM_OP, false, op});
+    }
+    const char *whose = several ? shortened(document, field_text(compared, "name"), 14) : "";
+    offer(columns, sweep,
+          (struct column){joined(document, whose, " ", "closed form"), "closed_form_s",
+                          FROM_COMPARED_OP, false, 0});
+    offer(columns, sweep, (struct column){"difference", "time_s", DIFFERENCE, several, 0});
+    offer_goal_metrics(document, columns, sweep, field(group_at(sweep, first), "metrics"));
+    /* Bandwidth says most of a collective, and queues and tails of flows. */
+    bool flows = field(compared, "completion") != NULL;
+    for (size_t i = 0; i < COUNT_OF(extras); i++) {
+        if (i >= 3 || flows == (i == 2)) {
+            offer(columns, sweep, extras[i]);
+        }
+    }
+    if (metric_varies(sweep, "cost_usd")) {
+        offer(columns, sweep, (struct column){.title = "cost", .path = "cost_usd"});
+    }
+}
+
+static const char *remarks(struct document *document, const json_t *sweep, size_t g)
+{
+    const json_t *group = group_at(sweep, g);
+    if (!group_completed(sweep, g)) {
+        double completed = field_number(group, "completed");
+        const char *status = field_text(group, "status");
+        return completed > 0 ? phrase(document, "%s (%.0f of %zu completed)", status, completed,
+                                      seed_count(sweep))
+                             : status;
+    }
+    const char *text = field_true(group, "tied") ? "tied" : "";
+    text = joined(document, text, ", ", field_true(group, "pareto") ? "Pareto" : "");
+    const json_t *met = field(group, "deadline_met");
+    if (json_is_boolean(met)) {
+        text = joined(document, text, ", ", json_is_true(met) ? "deadline met" : "deadline MISSED");
+    }
+    const json_t *feasible = field(group, "feasible");
+    return joined(document, text, ", ", json_is_false(feasible) ? "misses goal" : "");
+}
+
+/* The algorithm that ran, where the row does not say it and the rows differ. */
+static const char *chosen_algorithm(const json_t *sweep, size_t g)
+{
+    const json_t *group = group_at(sweep, g);
+    const char *algorithm = field_text(group, "algorithm");
+    for (struct member member = {0}; next_member(field(group, "set"), &member);) {
+        if (strcmp(text_of(member.value), algorithm) == 0) {
+            return "";
+        }
+    }
+    return algorithm;
+}
+
+void write_sweep_table(struct document *document, const json_t *sweep)
+{
+    struct columns columns = {0};
+    choose_columns(document, &columns, sweep);
+    struct table table = {.document = document};
+    for (size_t a = 0; a < axis_count(sweep); a++) {
+        (isnan(axis_number(sweep, a, 0)) ? table_words : table_numbers)(&table,
+                                                                        axis_name(sweep, a));
+    }
+    for (size_t c = 0; c < columns.count; c++) {
+        (columns.items[c].optional ? table_extra : table_numbers)(&table, columns.items[c].title);
+    }
+    table_words(&table, "limit");
+    table_words(&table, "ran as");
+    table_words(&table, "");
+    bool algorithms_differ = false;
+    for (size_t g = 1; g < group_count(sweep); g++) {
+        algorithms_differ |=
+            group_completed(sweep, g) &&
+            !field_is(group_at(sweep, g), "algorithm", field_text(group_at(sweep, 0), "algorithm"));
+    }
+    for (size_t g = 0; g < MIN(group_count(sweep), row_limit(document)); g++) {
+        table_row(&table, field_true(group_at(sweep, g), "best"));
+        for (size_t a = 0; a < axis_count(sweep); a++) {
+            table_cell(&table, axis_value(document, sweep, a, group_place(sweep, g, a)));
+        }
+        for (size_t c = 0; c < columns.count; c++) {
+            table_cell(&table, column_text(sweep, g, &columns.items[c]).text);
+        }
+        table_field(&table, group_at(sweep, g), "binding");
+        table_cell(&table, algorithms_differ ? chosen_algorithm(sweep, g) : "");
+        table_cell(&table, remarks(document, sweep, g));
+    }
+    table_write(&table);
+    write_rest(document, group_count(sweep), row_limit(document));
+}
