@@ -5,61 +5,26 @@
 /* About two thirds of the speed of light in a vacuum. */
 #define FIBER_KM_PER_S 200000.0
 
-double estimate_crossover_bytes(double rate_Bps, double latency_s)
+double estimate_padded_double_tree_s(int64_t ranks, double size_bytes, struct alpha_beta link)
 {
-    return latency_s * rate_Bps;
+    struct alpha_beta instant = {.rate_Bps = link.rate_Bps};
+    return 1.2 * 2 * log2((double)ranks) * link.latency_s +
+           1.05 * formula_ring_s(ranks, size_bytes, instant);
 }
 
-/* Solves (N-1)(a + M/(NB)) = L(a + M/B) for M. */
-double estimate_ring_tree_crossover_bytes(double ranks, double rate_Bps, double latency_s)
+struct fat_tree_estimate estimate_fat_tree(int64_t radix, int64_t tiers)
 {
-    double levels = ceil(log2(ranks));
-    return latency_s * rate_Bps * (ranks - 1 - levels) / (levels - (ranks - 1) / ranks);
+    double path_switches = 2 * (double)tiers - 1;
+    double top_switches = pow((double)radix / 2, (double)tiers - 1);
+    return (struct fat_tree_estimate){(double)radix * top_switches, path_switches * top_switches,
+                                      path_switches};
 }
 
-double estimate_ring_tree_crossover_rough_bytes(double ranks, double rate_Bps, double latency_s)
+struct torus_estimate estimate_torus(int64_t side, int64_t dimensions)
 {
-    return ranks * latency_s * rate_Bps / log2(ranks);
-}
-
-double estimate_bisection_Bps(double endpoints, double rate_Bps, double oversubscription)
-{
-    return floor(endpoints / 2) * rate_Bps / oversubscription;
-}
-
-double estimate_oversubscribed_throughput(double communication_share, double oversubscription)
-{
-    return 1 / (1 - communication_share + communication_share * oversubscription);
-}
-
-double estimate_step_fraction(double ranks, double residual)
-{
-    return (1 - residual) / ranks + residual;
-}
-
-double estimate_fat_tree_hosts(double radix, double tiers)
-{
-    return 2 * pow(radix / 2, tiers);
-}
-
-double estimate_fat_tree_switches(double radix, double tiers)
-{
-    return (2 * tiers - 1) * pow(radix / 2, tiers - 1);
-}
-
-double estimate_fat_tree_path_switches(double tiers)
-{
-    return 2 * tiers - 1;
-}
-
-double estimate_torus_bisection_links(double side, double dimensions)
-{
-    return 2 * pow(side, dimensions - 1);
-}
-
-double estimate_torus_diameter_links(double side, double dimensions)
-{
-    return dimensions * floor(side / 2);
+    double rings = pow((double)side, (double)dimensions - 1);
+    return (struct torus_estimate){(double)side * rings, 2 * rings,
+                                   (double)dimensions * floor((double)side / 2)};
 }
 
 double estimate_fiber_round_trip_s(double distance_km)

@@ -40,6 +40,17 @@ need_build_packages() {
     libjansson-dev zlib1g-dev libcunit1-dev
 }
 
+# llvm_tool NAME: installs it and prints its command. Releases differ in what they accept, so this
+# takes the one that the code is kept clean with, wherever the system offers it.
+llvm_tool() {
+  local pinned=$1-14
+  command -v "$pinned" >/dev/null || need "$1"
+  if ! command -v "$pinned" >/dev/null && apt-cache show "$pinned" 2>/dev/null | grep '^Version' >/dev/null; then
+    need "$pinned"
+  fi
+  command -v "$pinned" || command -v "$1" || die "Install $1 first."
+}
+
 # quietly COMMAND...: shows the command's output only if it fails.
 quietly() {
   local output

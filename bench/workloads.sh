@@ -1,0 +1,79 @@
+# The benchmark's fixed workloads. Each writer prints a scenario, for the current folder.
+# shellcheck shell=bash disable=SC2034 # bench/run reads the lists.
+
+# A name, then its writer with arguments. Those that end in -ack are the ones htsim can match.
+workloads=(
+  "permutation-128 permutation 8 2000000"
+  "permutation-128-ack permutation 8 2000000 ack_every: 1"
+  "permutation-1024 permutation 16 2000000"
+  "permutation-1024-ack permutation 16 2000000 ack_every: 1"
+  "permutation-1024-dcqcn permutation 16 2000000 congestion_control: dcqcn"
+  "permutation-1024-hpcc permutation 16 2000000 congestion_control: hpcc"
+  "permutation-8192 permutation 32 1000000"
+  "permutation-8192-ack permutation 32 100000 ack_every: 1"
+  "permutation-65536 permutation 64 100000"
+  "alltoall-1024 alltoall 16 64MB"
+  "allreduce-64 allreduce ring 16GB topology: rail, nodes: 8"
+  "allreduce-1024 allreduce ring 80GB topology: rail, nodes: 128"
+  "allreduce-8192 allreduce hierarchical 1GB topology: rail, nodes: 1024"
+)
+# These take minutes, and run only when asked for by their whole name.
+long_workloads=(
+  "allreduce-131072 allreduce nccl 4MB topology: fat-tree, radix: 82, nodes: 16384"
+)
+
+# connection_matrix HOSTS BYTES: one random cycle through all hosts (Sattolo's shuffle). The
+# Park-Miller generator is exact in doubles, so every awk gives the same file.
+connection_matrix() {
+  awk -v hosts="$1" -v bytes="$2" 'BEGIN {
+    state = 20240229
+    for (i = 0; i < hosts; i++) to[i] = i
+    for (i = hosts - 1; i > 0; i--) {
+      state = state * 48271 % 2147483647
+      j = state % i
+      held = to[i]; to[i] = to[j]; to[j] = held
+    }
+    printf "Nodes %d\nConnections %d\n", hosts, hosts
+    for (i = 0; i < hosts; i++) printf "%d->%d id %d start 0 size %d\n", i, to[i], i + 1, bytes
+  }'
+}
+
+# permutation RADIX BYTES [NETWORK_KEYS]: single packets; also writes flows.cm.
+permutation() {
+  connection_matrix $(($1 ** 3 / 4)) "$2" >flows.cm
+  # A pause threshold this low would act before any congestion control could.
+  local pfc="pfc: {xoff: 60KB, xon: 48KB},"
+  [[ $* != *congestion_control* ]] || pfc=
+  cat <<EOF
+fabric: {topology: fat-tree, radix: $1}
+network: {rate: 100Gbps, latency: 1us, mtu: 4000, header: 64, $pfc ${*:3}}
+workload: [{op: file, path: flows.cm}]
+run: {chunk: packet}
+EOF
+}
+
+# The same fabric and flows as `permutation` with an ACK per packet; PFC is counted in packets.
+htsim_arguments() {
+  echo -nodes "$(awk 'NR == 1 { print $2 }' flows.cm)" -tm flows.cm -seed 1 -end 100000 \
+    -linkspeed 100000 -hop_latency 1 -switch_latency 0 -mtu 4000 -strat ecmp_host -paths 1 \
+    -queue_type lossless_input -host_queue_type prio -q 1000 -pfc_thresholds 12 15 -o logout.dat
+}
+
+# alltoall RADIX SIZE
+alltoall() {
+  cat <<EOF
+fabric: {topology: fat-tree, radix: $1}
+network: {rate: 400Gbps, latency: 1us}
+workload: [{op: alltoall, algorithm: direct, size: $2}]
+EOF
+}
+
+# allreduce ALGORITHM SIZE FABRIC_KEYS
+allreduce() {
+  cat <<EOF
+node: h100
+fabric: {${*:3}}
+network: ib-ndr
+workload: [{op: allreduce, algorithm: $1, size: $2}]
+EOF
+}
