@@ -1,0 +1,13 @@
+/* The scenario's keys, described from the tables that read them. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* The page docs/reference.md: every key, kind and preset. */
+bool reference_write(struct text *page, struct error *error);
+
+/* A JSON Schema (draft 7) for editors. It knows only the spellings that the reference uses. */
+json_t *reference_schema(struct error *error);

@@ -1,0 +1,10 @@
+/* What the rows of a validation say as a whole: the typical error, and where the cluster is slow.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+/* Marks the object's "rows" that fall short, and adds "summary" and "shortfalls". False if memory
+ * runs out. */
+bool validation_summarise(json_t *validation);
