@@ -23,3 +23,8 @@ foreach(program IN LISTS programs)
 endforeach()
 
 add_subdirectory(fuzz)
+
+# The package checks build this against an installed weft; here it meets the library as built.
+add_executable(consumer package/consumer/consumer.c)
+target_link_libraries(consumer PRIVATE weft::weft weft_options weft_warnings)
+add_test(NAME shared_library COMMAND consumer)
