@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 /* The page docs/reference.md: every key, kind and preset. */
-bool reference_write(struct text *page, struct error *error);
+bool reference_write(struct text *text, struct error *error);
 
 /* A JSON Schema (draft 7) for editors. It knows only the spellings that the reference uses. */
 json_t *reference_schema(struct error *error);
