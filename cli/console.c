@@ -84,15 +84,17 @@ bool console_text(const struct text *text, struct error *error)
     return flush_output(error);
 }
 
-bool console_object(const json_t *object, enum report_kind kind, enum layout layout,
+bool console_object(const json_t *object, enum report_kind kind, enum output_format format,
                     struct error *error)
 {
-    if (layout == LAYOUT_JSON) {
+    if (format == OUTPUT_JSON) {
         bool written = json_write(object, stdout);
         return flush_output(error) && (written || FAIL_MEMORY(error));
     }
     struct text text = {0};
-    bool ok = report_text(object, kind, &text, error);
+    bool ok = format == OUTPUT_CSV          ? report_csv(object, &text, error)
+              : format == OUTPUT_NCCL_TESTS ? report_nccl_table(object, &text, error)
+                                            : report_text(object, kind, &text, error);
     ok = ok && console_text(&text, error);
     text_free(&text);
     return ok;

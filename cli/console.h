@@ -12,11 +12,11 @@ enum exit_code {
     EXIT_CANNOT_GO_ON = 3,
 };
 
-enum layout {
-    LAYOUT_TABLE,
-    LAYOUT_JSON,
-    LAYOUT_CSV,
-    LAYOUT_NCCL_TESTS,
+enum output_format {
+    OUTPUT_TABLE,
+    OUTPUT_JSON,
+    OUTPUT_CSV,
+    OUTPUT_NCCL_TESTS,
 };
 
 /* Prints the error on standard error, and returns the exit code for it. */
@@ -30,5 +30,5 @@ void console_warnings(const json_t *object);
 
 /* These write to standard output, and fail if it does not take every byte. */
 bool console_text(const struct text *text, struct error *error);
-bool console_object(const json_t *object, enum report_kind kind, enum layout layout,
+bool console_object(const json_t *object, enum report_kind kind, enum output_format format,
                     struct error *error);

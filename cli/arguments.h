@@ -1,0 +1,57 @@
+/* The command line: each command and flag is declared once, for parsing and for --help. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "cli/console.h"
+
+#define ARGUMENTS_MAX_OPERANDS 2
+
+struct flag {
+    const char *name;  /* without the dashes */
+    const char *value; /* what its value is called in the help; NULL for a switch */
+    const char *help;
+    bool repeats;
+};
+
+struct arguments;
+
+struct command {
+    const char *name;
+    const char *operands; /* for the usage line */
+    size_t least_operands, most_operands;
+    const char *summary;
+    const char *details;             /* ends with a newline */
+    const struct flag *const *flags; /* ends with NULL */
+    bool takes_other_flags;          /* each with a value, for `run` to judge */
+    void (*add_help)(const struct arguments *arguments, struct text *text); /* may be NULL */
+    int (*run)(const struct arguments *arguments);
+};
+
+struct arguments {
+    const struct command *command;
+    bool help;
+    const char *operands[ARGUMENTS_MAX_OPERANDS];
+    size_t operand_count;
+    const struct flag **flags; /* as given, in order */
+    const char **values;       /* of each of those; "" for a switch */
+    size_t flag_count;
+    struct arena arena;
+};
+
+/* `words` follow the command's name. `arguments` is freed by the caller whatever is returned. */
+bool arguments_parse(const struct command *command, char *const *words, size_t word_count,
+                     struct arguments *arguments, struct error *error);
+void arguments_free(struct arguments *arguments);
+
+/* NULL if the flag was not given. */
+const char *argument(const struct arguments *arguments, const struct flag *flag);
+
+/* Marks an error as being about a flag's value. Returns false. */
+bool argument_blame(const struct flag *flag, struct error *error);
+
+/* The place of a flag's value among `words`, which end with NULL; 0 if it was not given. */
+bool argument_choice(const struct arguments *arguments, const struct flag *flag,
+                     const char *const *words, size_t *choice, struct error *error);
+
+void command_help(const struct arguments *arguments, struct text *text);

@@ -1,0 +1,28 @@
+/* weft's commands, each in a file of its own, and what they share. */
+#pragma once
+
+#include "cli/arguments.h"
+#include "study/sweep.h"
+
+extern const struct command run_command, check_command, topo_command, model_command,
+    validate_command, report_command, examples_command, reference_command, schema_command;
+
+extern const struct flag set_flag, json_flag, out_flag;
+/* For results: a table, JSON, CSV or nccl-tests' layout. */
+extern const struct flag format_flag;
+
+/* Loads the first operand, with every --set. `sweep` is freed by the caller whatever is returned.
+ */
+bool command_load(const struct arguments *arguments, struct sweep *sweep, struct error *error);
+
+/* What --json and --format ask for. */
+bool command_format(const struct arguments *arguments, enum output_format *format,
+                    struct error *error);
+
+/* Prints a text unless `ok` is false, frees it, and returns the exit code. */
+int command_finish_text(struct text *text, bool ok, struct error *error);
+
+/* Prints an object and its warnings as --json and --format ask, releases it, and returns the exit
+ * code. A NULL object stands for `error`. */
+int command_finish(const struct arguments *arguments, json_t *object, enum report_kind kind,
+                   struct error *error);

@@ -1,0 +1,76 @@
+#include "cli/delivery.h"
+
+#include "cli/commands.h"
+#include "cli/files.h"
+
+#include <string.h>
+
+const struct flag timeline_flag = {"timeline", "FILE", "write a timeline that Perfetto opens",
+                                   false};
+
+bool delivery_open(const struct arguments *arguments, const char *folder, struct delivery *delivery,
+                   struct error *error)
+{
+    *delivery = (struct delivery){.timeline = argument(arguments, &timeline_flag)};
+    if (!command_format(arguments, &delivery->format, error)) {
+        return false;
+    }
+    if (!out_folder_open(folder, &delivery->folder, error)) {
+        return argument(arguments, &out_flag) && argument_blame(&out_flag, error);
+    }
+    if (delivery->timeline && !file_check_writable(delivery->timeline, error)) {
+        out_folder_close(&delivery->folder);
+        return argument_blame(&timeline_flag, error);
+    }
+    return true;
+}
+
+static bool write_timeline(const char *path, const json_t *result, struct error *error)
+{
+    struct text text = {0};
+    size_t left_out = 0;
+    bool ok = report_timeline(result, REPORT_TIMELINE_MAX_BYTES, &text, &left_out, error) &&
+              file_replace(path, (struct content){.text = &text}, error);
+    if (ok && left_out) {
+        console_note("warning: %s leaves out %zu events, to stay within its size", path, left_out);
+    }
+    text_free(&text);
+    return ok;
+}
+
+static int worse(int code, const struct error *error)
+{
+    int other = console_fail(error);
+    return MAX(code, other);
+}
+
+static int deliver(const struct delivery *delivery, const json_t *result, struct error *error)
+{
+    const char *status = json_string_value(json_object_get(result, "status"));
+    bool completed = !status || strcmp(status, "completed") == 0;
+    int code = completed ? EXIT_COMPLETED : EXIT_ENDED_EARLY;
+    console_warnings(result);
+    bool saved = delivery->folder.path &&
+                 out_folder_save(&delivery->folder, result, !delivery->keeps_result, error);
+    if (delivery->folder.path && !saved) {
+        code = worse(code, error);
+    }
+    if (delivery->timeline && !write_timeline(delivery->timeline, result, error)) {
+        code = worse(code, error);
+    }
+    if (!console_object(result, report_kind_of(result), delivery->format, error)) {
+        code = worse(code, error);
+    }
+    if (saved) {
+        console_note("The report is %s", path_join(delivery->folder.path, "report.html").text);
+    }
+    return code;
+}
+
+int delivery_finish(struct delivery *delivery, json_t *result, struct error *error)
+{
+    int code = result ? deliver(delivery, result, error) : console_fail(error);
+    json_decref(result);
+    out_folder_close(&delivery->folder);
+    return code;
+}

@@ -1,0 +1,133 @@
+#include "cli/out_folder.h"
+
+#include "base/lines.h"
+#include "cli/files.h"
+#include "report/report.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define LIST_FILE ".weft-files"
+#define LIST_MAX_BYTES 1000000
+
+static bool make_folders(const char *path, bool *is_new)
+{
+    struct path parent = path_join(path, "");
+    for (char *slash = strchr(parent.text, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        *is_new = parent.text[0] && mkdir(parent.text, 0777) == 0;
+        int cause = errno;
+        if (parent.text[0] && !*is_new && access(parent.text, F_OK) != 0) {
+            errno = cause;
+            return false;
+        }
+        *slash = '/';
+    }
+    return true;
+}
+
+bool out_folder_open(const char *path, struct out_folder *folder, struct error *error)
+{
+    *folder = (struct out_folder){0};
+    if (!path) {
+        return true;
+    }
+    bool is_new = false;
+    int lock = make_folders(path, &is_new) ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (lock < 0) {
+        return FAIL(error, "cannot use %.500s as a folder: %s; choose another path", path,
+                    strerror(errno));
+    }
+    *folder = (struct out_folder){.path = path, .lock = lock, .is_new = is_new};
+    /* Some network file systems have no locks, which is no reason to stop. */
+    bool ok =
+        flock(lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
+        FAIL(error, "another weft is writing to %.500s; wait for it, or choose another path", path);
+    ok = ok && file_check_writable(path_join(path, RESULT_FILE).text, error) &&
+         file_check_writable(path_join(path, "report.html").text, error);
+    if (ok) {
+        drafts_clear(path);
+    } else {
+        out_folder_close(folder);
+    }
+    return ok;
+}
+
+void out_folder_close(struct out_folder *folder)
+{
+    if (folder->path) {
+        if (folder->is_new) {
+            rmdir(folder->path);
+        }
+        close(folder->lock);
+    }
+    *folder = (struct out_folder){0};
+}
+
+static bool has_file(const struct report_files *files, const char *name)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        if (strcmp(files->items[i].name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void remove_stale_files(const char *folder, const struct report_files *files)
+{
+    struct path path = path_join(folder, LIST_FILE);
+    struct text list = {0};
+    struct error ignored;
+    if (file_read(path.text, LIST_MAX_BYTES, &list, &ignored) &&
+        text_normalise(&list, path.text, &ignored)) {
+        for (struct lines lines = lines_start(&list, path.text); lines_next(&lines);) {
+            if (report_owns_file(lines.line) && !has_file(files, lines.line)) {
+                unlink(path_join(folder, lines.line).text);
+            }
+        }
+    }
+    text_free(&list);
+}
+
+static bool write_drafts(const char *folder, const json_t *result, const struct report_files *files,
+                         struct error *error)
+{
+    struct text list = {0};
+    bool ok = !result || draft_write(path_join(folder, RESULT_FILE).text,
+                                     (struct content){.json = result}, error);
+    for (size_t i = 0; ok && i < files->count; i++) {
+        text_printf(&list, "%s\n", files->items[i].name);
+        ok = draft_write(path_join(folder, files->items[i].name).text,
+                         (struct content){.text = &files->items[i].content}, error);
+    }
+    ok = ok &&
+         draft_write(path_join(folder, LIST_FILE).text, (struct content){.text = &list}, error);
+    text_free(&list);
+    return ok;
+}
+
+bool out_folder_save(const struct out_folder *folder, const json_t *result, bool with_result,
+                     struct error *error)
+{
+    struct report_files files = {0};
+    bool ok = report_files(result, &files, error) &&
+              write_drafts(folder->path, with_result ? result : NULL, &files, error);
+    if (ok) {
+        remove_stale_files(folder->path, &files);
+    }
+    ok = ok && draft_publish(path_join(folder->path, LIST_FILE).text, error) &&
+         (!with_result || draft_publish(path_join(folder->path, RESULT_FILE).text, error));
+    for (size_t i = 0; ok && i < files.count; i++) {
+        ok = draft_publish(path_join(folder->path, files.items[i].name).text, error);
+    }
+    if (!ok) {
+        drafts_clear(folder->path);
+    }
+    report_files_free(&files);
+    return ok;
+}
