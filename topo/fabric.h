@@ -5,6 +5,10 @@
 #include "base/layout.h"
 #include "base/units.h"
 
+#define FABRIC_MAX_GPUS (INT64_C(1) << 20)
+#define FABRIC_MAX_VERTICES (INT64_C(1) << 23)
+#define FABRIC_MAX_LINKS (INT64_C(1) << 24)
+
 enum vertex_kind {
     VERTEX_GPU,
     VERTEX_NIC,
@@ -21,6 +25,8 @@ struct vertex {
     uint32_t number;  /* of its name; NO_INDEX if the stem is the whole name */
     uint32_t node;    /* NO_INDEX outside a node */
     uint32_t group;   /* its rail, pod or dragonfly group; else NO_INDEX */
+    uint32_t plane;   /* of a network switch among parallel planes; else 0 */
+    bool forwards;    /* carries through traffic: a switch of any kind, a CPU, a torus's NIC */
 };
 
 enum medium {
@@ -77,6 +83,22 @@ struct fabric {
     uint32_t rank_count;
     uint32_t *rank_vertex;     /* the GPU of each rank, after placement */
     uint32_t virtual_channels; /* that its routing needs against deadlock; at least 1 */
+    uint32_t gpu_count;        /* above rank_count when an explicit placement leaves some idle */
+
+    /* The topology's name; "file" and "custom" have no known shape. */
+    const char *topology;
+    uint32_t dim_count; /* 0 unless it is a torus, whose node numbers are its points */
+    uint32_t dims[LAYOUT_MAX_DIMS];
+    bool has_nvls, has_sharp;
+    bool peer_access, gpu_direct; /* false: PCIe traffic to a GPU, or a NIC, goes by the CPU */
+    /* The network's own setting, which a caller copies here so that layouts count it. */
+    int64_t switch_delay_ps;
+
+    uint32_t host_id_count; /* node numbers of an edge list; else 0 */
+    uint32_t *host_ranks;
+
+    const struct shape *shape;  /* routing by coordinates, or NULL; see topo/shape.h */
+    struct fabric_index *index; /* see topo/index.h */
 
     struct arena arena;
 };
@@ -113,6 +135,9 @@ static inline double link_wire_bytes(const struct link_class *link, double paylo
     return link->efficiency > 0 ? payload_bytes / link->efficiency : payload_bytes + header_bytes;
 }
 
+/* By their enums; each list ends with NULL. */
+extern const char *const vertex_kind_names[], *const medium_names[], *const jitter_shape_names[];
+
 struct label vertex_name(const struct fabric *fabric, uint32_t vertex); /* leaf3 */
 struct label port_name(const struct fabric *fabric, uint32_t port);     /* leaf3->spine1 */
 struct label port_phrase(const struct fabric *fabric, uint32_t port);   /* leaf 3 to spine 1 */
@@ -123,9 +148,15 @@ bool fabric_find_port(const struct fabric *fabric, const char *name, uint32_t *p
                       struct error *error);
 /* The NIC nearest to a GPU, or NO_INDEX. */
 uint32_t fabric_nic_of(const struct fabric *fabric, uint32_t gpu_vertex);
+/* The rank that a flow list means by a host number: the node of that number in an edge list, or on
+ * other fabrics the rank itself. NO_INDEX for a switch's number or one out of range. */
+uint32_t fabric_rank_of_host(const struct fabric *fabric, int64_t host_id);
 
 /* The layout of a group of ranks, in the order given. Costs time in proportion to the group. */
 bool fabric_layout(const struct fabric *fabric, const uint32_t *ranks, uint32_t count,
                    struct arena *arena, struct layout *layout, struct error *error);
+
+/* The same nodes and placement on one non-blocking switch. Vertices keep their numbers. */
+struct fabric *fabric_on_one_switch(const struct fabric *fabric, struct error *error);
 
 void fabric_destroy(struct fabric *fabric);

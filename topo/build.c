@@ -1,0 +1,207 @@
+/* The keys of `fabric`, the table of topologies, and the steps that every fabric goes through. */
+#include "topo/build.h"
+
+#include <stdlib.h>
+
+#include "topo/index.h"
+#include "topo/placement.h"
+#include "topo/topology.h"
+
+static const struct kind *const topologies[] = {
+    &switch_topology.kind,    &leaf_spine_topology.kind, &fat_tree_topology.kind,
+    &rail_topology.kind,      &rail_only_topology.kind,  &torus_topology.kind,
+    &dragonfly_topology.kind, &nvlink_topology.kind,     NULL,
+};
+
+static const char *const placement_names[] = {"packed", "random", NULL};
+
+const struct key fabric_keys[] = {
+    {.name = "topology",
+     .type = KEY_KIND,
+     .offset = offsetof(struct fabric_spec, topology),
+     .fallback = "switch",
+     .kinds = topologies,
+     .help = "how the nodes are wired"},
+    {.name = "placement",
+     .type = KEY_CHOICE,
+     .offset = offsetof(struct fabric_spec, placement),
+     .fallback = "packed",
+     .words = placement_names,
+     .help = "ranks count GPUs node by node; random shuffles the nodes"},
+    {.name = "rank_gpus",
+     .type = KEY_RANKS,
+     .offset = offsetof(struct fabric_spec, rank_gpus),
+     .help = "an explicit placement: the GPU of rank 0, of rank 1, and so on"},
+    {.name = "bandwidth_per_gpu",
+     .type = KEY_RATE,
+     .offset = offsetof(struct fabric_spec, bandwidth_per_gpu_Bps),
+     .positive = true,
+     .min = LINK_MIN_BPS,
+     .max = LINK_MAX_BPS,
+     .help = "scales every network link until the NICs' links give each GPU this much"},
+    {.name = "budget_usd",
+     .type = KEY_NUMBER,
+     .offset = offsetof(struct fabric_spec, budget_usd),
+     .positive = true,
+     .help = "scales every network link until the parts cost this much"},
+    {.name = "prices",
+     .type = KEY_GROUP,
+     .offset = offsetof(struct fabric_spec, prices),
+     .members = price_keys,
+     .help = "prices in US dollars and power in watts, for cost_usd and the parts list"},
+    {0},
+};
+
+const struct key size_keys[] = {
+    COUNT_KEY(struct fabric_size, nodes, .help = "servers; where the shape sets a number, that"),
+    COUNT_KEY(struct fabric_size, gpus,
+              .help = "stands for nodes, and may leave the last node part-filled"),
+    {0},
+};
+
+bool size_resolve(struct fabric_size *size, const struct node_spec *node, int64_t usual_nodes,
+                  struct fabric_size *resolved, struct error *error)
+{
+    if (size->nodes < 0 && size->gpus < 0) {
+        if (usual_nodes == 0) {
+            return FAIL_KEY(error, "nodes", "missing; give the number of nodes, or of gpus");
+        }
+        size->nodes = usual_nodes;
+    }
+    resolved->nodes = size->gpus < 0 ? size->nodes : divide_up(size->gpus, node->gpus);
+    if (size->nodes >= 0 && size->nodes != resolved->nodes) {
+        return FAIL_KEY(error, "gpus", "%lld GPUs fill %lld nodes, not %lld; give gpus or nodes",
+                        (long long)size->gpus, (long long)resolved->nodes, (long long)size->nodes);
+    }
+    if (size->gpus < 0 && size->nodes > FABRIC_MAX_GPUS / node->gpus) {
+        return FAIL_KEY(error, "nodes", "%s nodes are past the limit of %s GPUs; give at most %s",
+                        format_count((double)size->nodes).text,
+                        format_count((double)FABRIC_MAX_GPUS).text,
+                        format_count((double)(int64_t)(FABRIC_MAX_GPUS / node->gpus)).text);
+    }
+    resolved->gpus = size->gpus < 0 ? size->nodes * node->gpus : size->gpus;
+    return true;
+}
+
+bool size_fits(const struct fabric_size *size, const struct fabric_size *resolved,
+               int64_t most_nodes, const char *remedy, struct error *error)
+{
+    return resolved->nodes <= most_nodes ||
+           FAIL_KEY(error, size->gpus < 0 ? "nodes" : "gpus",
+                    "%lld nodes do not fit, since there is room for %lld; give fewer, or %s",
+                    (long long)resolved->nodes, (long long)most_nodes, remedy);
+}
+
+static bool check_connected(const struct fabric *fabric, bool may_be_split,
+                            struct warnings *warnings, struct error *error)
+{
+    uint32_t *sets = sets_create(fabric->vertex_count);
+    if (!sets) {
+        return FAIL_MEMORY(error);
+    }
+    for (uint32_t i = 0; i < fabric->link_count; i++) {
+        sets_join(sets, fabric->links[i].ends[0], fabric->links[i].ends[1]);
+    }
+    const uint32_t *gpus = fabric->rank_vertex;
+    uint32_t rank = 1;
+    while (rank < fabric->rank_count && sets_find(sets, gpus[rank]) == sets_find(sets, gpus[0])) {
+        rank++;
+    }
+    free(sets);
+    if (rank >= fabric->rank_count) {
+        return true;
+    }
+    error_set(
+        error, ERROR_INPUT,
+        "the fabric is split: no path joins %s to %s; add links, or list the GPUs of one part "
+        "in fabric.rank_gpus",
+        vertex_name(fabric, gpus[0]).text, vertex_name(fabric, gpus[rank]).text);
+    if (may_be_split) {
+        warn(warnings, "%s", error->message);
+        *error = (struct error){0};
+    }
+    return may_be_split;
+}
+
+static bool scale_to_basis(struct fabric *fabric, const struct fabric_spec *spec,
+                           struct error *error)
+{
+    if (spec->bandwidth_per_gpu_Bps > 0 && spec->budget_usd > 0) {
+        return FAIL_KEY(error, "budget_usd",
+                        "bandwidth_per_gpu sets the rates too; give one of them");
+    }
+    if (spec->bandwidth_per_gpu_Bps > 0) {
+        double now_Bps = fabric_basis(fabric).bandwidth_per_gpu_Bps;
+        if (now_Bps == 0) {
+            return FAIL_KEY(error, "bandwidth_per_gpu",
+                            "this fabric has no network links to scale; leave it out");
+        }
+        fabric_scale_rates(fabric, spec->bandwidth_per_gpu_Bps / now_Bps);
+    }
+    if (spec->budget_usd > 0 &&
+        !fabric_scale_to_budget(fabric, &spec->prices, spec->budget_usd, error)) {
+        error_under(error, "budget_usd");
+        return false;
+    }
+    return true;
+}
+
+static struct fabric *wire_up(struct draft *draft, const struct fabric_spec *spec,
+                              struct error *error)
+{
+    const struct topology *topology = (const struct topology *)spec->topology.kind;
+    if (!draft_start(draft, error)) {
+        return NULL;
+    }
+    struct fabric *fabric = draft->fabric;
+    fabric->topology = topology->kind.name;
+    fabric->has_nvls = draft->node->nvls;
+    fabric->has_sharp = draft->wire->sharp;
+    fabric->peer_access = draft->node->peer_access;
+    fabric->gpu_direct = draft->node->gpu_direct;
+    if (!topology->build(draft, spec->topology.params, error)) {
+        draft_abandon(draft);
+        return NULL;
+    }
+    return draft_finish(draft, error);
+}
+
+static struct fabric *build(struct node_spec *node, struct fabric_spec *spec,
+                            struct wire_spec *wire, uint64_t seed, bool may_be_split,
+                            struct warnings *warnings, struct error *error)
+{
+    if (!node_resolve(node, warnings, error)) {
+        error_under(error, "node");
+        return NULL;
+    }
+    if (!check_jitter_and_channel(&wire->jitter, &wire->channel, error)) {
+        error_under(error, "network");
+        return NULL;
+    }
+    struct draft draft = {.node = node, .wire = wire, .warnings = warnings};
+    struct fabric *fabric = wire_up(&draft, spec, error);
+    if (fabric && place_ranks(fabric, spec, seed, error) &&
+        check_connected(fabric, may_be_split, warnings, error) &&
+        scale_to_basis(fabric, spec, error)) {
+        return fabric;
+    }
+    if (error->file[0] == '\0') {
+        error_under(error, "fabric");
+    }
+    fabric_destroy(fabric);
+    return NULL;
+}
+
+struct fabric *fabric_build(struct node_spec *node, struct fabric_spec *spec,
+                            struct wire_spec *wire, uint64_t seed, struct warnings *warnings,
+                            struct error *error)
+{
+    return build(node, spec, wire, seed, false, warnings, error);
+}
+
+struct fabric *fabric_survey(struct node_spec *node, struct fabric_spec *spec,
+                             struct wire_spec *wire, uint64_t seed, struct warnings *warnings,
+                             struct error *error)
+{
+    return build(node, spec, wire, seed, true, warnings, error);
+}

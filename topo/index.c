@@ -1,0 +1,172 @@
+/* Sorts each vertex's ports by layer, and finds the islands of vertices that forward. */
+#include "topo/index.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+uint32_t *sets_create(uint32_t count)
+{
+    uint32_t *sets = calloc((size_t)count + 1, sizeof *sets);
+    for (uint32_t i = 0; sets && i < count; i++) {
+        sets[i] = i;
+    }
+    return sets;
+}
+
+uint32_t sets_find(uint32_t *sets, uint32_t item)
+{
+    while (sets[item] != item) {
+        sets[item] = sets[sets[item]];
+        item = sets[item];
+    }
+    return item;
+}
+
+void sets_join(uint32_t *sets, uint32_t a, uint32_t b)
+{
+    a = sets_find(sets, a);
+    b = sets_find(sets, b);
+    sets[MAX(a, b)] = MIN(a, b);
+}
+
+static size_t group_of(const struct fabric *fabric, uint32_t port)
+{
+    enum layer layer = port_layer(fabric, port);
+    return port_from(fabric, port) * PORT_GROUPS + (size_t)2 * layer +
+           forwards_in(fabric, port_to(fabric, port), layer);
+}
+
+/* A counting sort, so that each group keeps the order in which its links were made. */
+static void sort_ports(struct fabric *fabric)
+{
+    uint32_t *first = fabric->index->first_port;
+    size_t groups = fabric->vertex_count * PORT_GROUPS;
+    for (uint32_t port = 0; port < port_count(fabric); port++) {
+        first[group_of(fabric, port)]++;
+    }
+    for (size_t group = 1; group <= groups; group++) {
+        first[group] += first[group - 1];
+    }
+    for (uint32_t port = port_count(fabric); port-- > 0;) {
+        fabric->out_ports[--first[group_of(fabric, port)]] = port;
+    }
+    for (uint32_t vertex = 1; vertex <= fabric->vertex_count; vertex++) {
+        fabric->first_out[vertex] = first[vertex * PORT_GROUPS];
+        uint32_t degree = fabric->first_out[vertex] - fabric->first_out[vertex - 1];
+        fabric->index->max_degree = MAX(fabric->index->max_degree, degree);
+    }
+}
+
+static bool find_islands(struct fabric *fabric)
+{
+    struct fabric_index *index = fabric->index;
+    uint32_t *sets = sets_create(fabric->vertex_count);
+    if (!sets) {
+        return false;
+    }
+    for (uint32_t i = 0; i < fabric->link_count; i++) {
+        const uint32_t *ends = fabric->links[i].ends;
+        enum layer layer = port_layer(fabric, 2 * i);
+        if (forwards_in(fabric, ends[0], layer) && forwards_in(fabric, ends[1], layer)) {
+            sets_join(sets, ends[0], ends[1]);
+        }
+    }
+    for (uint32_t vertex = 0; vertex < fabric->vertex_count; vertex++) {
+        if (fabric->vertices[vertex].forwards) {
+            uint32_t first = sets_find(sets, vertex);
+            index->places[vertex].island =
+                first == vertex ? index->island_count++ : index->places[first].island;
+        }
+    }
+    free(sets);
+    index->island_sizes = arena_alloc(&fabric->arena, index->island_count, sizeof(uint32_t));
+    for (uint32_t vertex = 0; index->island_sizes && vertex < fabric->vertex_count; vertex++) {
+        struct place *place = &index->places[vertex];
+        if (place->island != NO_INDEX) {
+            place->slot = index->island_sizes[place->island]++;
+        }
+    }
+    return index->island_sizes != NULL;
+}
+
+bool fabric_make_index(struct fabric *fabric)
+{
+    struct arena *arena = &fabric->arena;
+    size_t count = fabric->vertex_count;
+    struct fabric_index *index = fabric->index = arena_alloc(arena, 1, sizeof *index);
+    if (!index) {
+        return false;
+    }
+    fabric->first_out = arena_alloc(arena, count + 1, sizeof(uint32_t));
+    fabric->out_ports = arena_alloc(arena, port_count(fabric), sizeof(uint32_t));
+    index->first_port = arena_alloc(arena, count * PORT_GROUPS + 1, sizeof(uint32_t));
+    index->places = arena_alloc(arena, count, sizeof *index->places);
+    if (!fabric->first_out || !fabric->out_ports || !index->first_port || !index->places) {
+        return false;
+    }
+    memset(index->places, 0xff, count * sizeof *index->places);
+    for (size_t vertex = 0; vertex < count; vertex++) {
+        index->places[vertex].borrows = false;
+    }
+    sort_ports(fabric);
+    return find_islands(fabric) && index_nodes(fabric) && index_network(fabric);
+}
+
+static bool touches_island(const struct fabric *fabric, enum layer layer, uint32_t vertex,
+                           uint32_t island)
+{
+    if (forwards_in(fabric, vertex, layer)) {
+        return place_of(fabric, vertex)->island == island;
+    }
+    struct ports trunks = trunk_ports(fabric, vertex, layer);
+    for (uint32_t i = 0; i < trunks.count; i++) {
+        if (place_of(fabric, port_to(fabric, trunks.list[i]))->island == island) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool layer_joins(const struct fabric *fabric, enum layer layer, uint32_t from, uint32_t to)
+{
+    if (forwards_in(fabric, from, layer)) {
+        return touches_island(fabric, layer, to, place_of(fabric, from)->island);
+    }
+    struct ports ports = layer_ports(fabric, from, layer);
+    for (uint32_t i = 0; i < ports.count; i++) {
+        uint32_t next = port_to(fabric, ports.list[i]);
+        if (next == to || (forwards_in(fabric, next, layer) &&
+                           touches_island(fabric, layer, to, place_of(fabric, next)->island))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+uint32_t gateway_of(const struct fabric *fabric, uint32_t end, uint32_t nic)
+{
+    const struct place *place = place_of(fabric, end);
+    uint32_t relay = place_of(fabric, nic)->partner;
+    if (relay == end || (place->partner == nic && !place->borrows)) {
+        return end;
+    }
+    return layer_joins(fabric, LAYER_NVLINK, end, relay) ? relay : end;
+}
+
+double ports_rate_Bps(const struct fabric *fabric, struct ports ports)
+{
+    double rate_Bps = 0;
+    for (uint32_t i = 0; i < ports.count; i++) {
+        rate_Bps += port_class(fabric, ports.list[i])->rate_Bps;
+    }
+    return rate_Bps;
+}
+
+double nic_rate_Bps(const struct fabric *fabric, uint32_t nic)
+{
+    struct ports ports = layer_ports(fabric, nic, LAYER_NETWORK);
+    if (fabric->vertices[nic].forwards || fabric->dim_count > 0) {
+        ports.count = MIN(ports.count, 1);
+    }
+    return ports_rate_Bps(fabric, ports);
+}

@@ -1,0 +1,32 @@
+/* All GPUs in one NVLink domain, with no network. */
+#include "topo/topology.h"
+
+static bool build(struct draft *draft, void *params, struct error *error)
+{
+    struct node_spec node = *draft->node;
+    struct fabric_size size;
+    if (!size_resolve(params, &node, 1, &size, error)) {
+        return false;
+    }
+    if (node.nvlink.rate_Bps == RATE_NONE || !node.peer_access) {
+        return FAIL_KEY(
+            error, "topology",
+            "this node does not use NVLink; give it node.nvlink.rate and peer access, or "
+            "choose another topology");
+    }
+    if (!node_has_nvlink(&node)) {
+        node.nvlink = (struct inner_link_spec){draft->wire->rate_Bps, draft->wire->latency_ps, 0};
+        warn(draft->warnings,
+             "node.nvlink.rate is not given, so the NVLink domain has network.rate "
+             "and network.latency");
+    }
+    node.nodes_per_domain = size.nodes;
+    const struct node_spec *stated = draft->node;
+    draft->node = &node;
+    draft_nodes(draft, (uint32_t)size.gpus, (struct node_plan){.without_nics = true});
+    draft->node = stated;
+    return true;
+}
+
+const struct topology nvlink_topology = {
+    {"nvlink", "all GPUs in one NVLink domain", size_keys, sizeof(struct fabric_size)}, build};

@@ -1,0 +1,53 @@
+/* NIC i of each node on rail i's leaf: with spines over all leaves, or with the rails apart. */
+#include "topo/clos.h"
+
+#define USUAL_NODES_PER_LEAF 32
+
+static const struct key rail_only_keys[] = {
+    {.type = KEY_INLINE, .members = two_tier_keys},
+    COUNT_KEY(struct clos_params, nodes_per_leaf,
+              .help = "nodes on each of a rail's leaves; by default the lesser of nodes and 32"),
+    {0},
+};
+
+static const struct key rail_keys[] = {
+    {.type = KEY_INLINE, .members = rail_only_keys},
+    {.type = KEY_INLINE, .members = pod_keys},
+    {0},
+};
+
+static bool build_rail(struct draft *draft, void *params, struct error *error)
+{
+    struct clos_plan plan;
+    return clos_plan_blocks(params, draft->node, (uint32_t)draft->node->nics, USUAL_NODES_PER_LEAF,
+                            &plan, error) &&
+           clos_build(draft, params, &plan, error);
+}
+
+/* A rail with several leaves has spines of its own. */
+static bool build_rail_only(struct draft *draft, void *params, struct error *error)
+{
+    const struct node_spec *node = draft->node;
+    struct clos_plan plan;
+    if (node->nics > 1 && !node_has_nvlink(node) && node->pcie.rate_Bps <= 0) {
+        return FAIL_KEY(error, "topology",
+                        "rail-only crosses rails inside a node, and this node has no links there; "
+                        "add node.nvlink.rate, or use rail");
+    }
+    if (!clos_plan_blocks(params, node, (uint32_t)node->nics, USUAL_NODES_PER_LEAF, &plan, error)) {
+        return false;
+    }
+    uint32_t leaves_per_rail = plan.leaves / plan.rails;
+    plan.leaves_per_pod = leaves_per_rail > 1 ? leaves_per_rail : 0;
+    plan.rails_apart = true;
+    return clos_build(draft, params, &plan, error);
+}
+
+const struct topology rail_topology = {
+    {"rail", "NIC i of each node on rail i's leaf; spines join all leaves", rail_keys,
+     sizeof(struct clos_params)},
+    build_rail};
+
+const struct topology rail_only_topology = {{"rail-only", "no path between rails except NVLink",
+                                             rail_only_keys, sizeof(struct clos_params)},
+                                            build_rail_only};

@@ -1,0 +1,219 @@
+/* A torus of any dimensions, whose nodes forward.
+ *
+ * A path is minimal. It starts in any dimension and takes the others in cyclic order. Bit 0 of the
+ * virtual channel is set from a ring's wrap-around link on, and bit 1 once the order of dimensions
+ * has wrapped, so channels are always taken in one order and no cycle can form. */
+#include <stdlib.h>
+
+#include "topo/index.h"
+#include "topo/shape.h"
+#include "topo/topology.h"
+
+struct torus_params {
+    struct fabric_size size;
+    struct key_list dims;
+};
+
+static const struct key side_keys[] = {
+    {.name = "side",
+     .type = KEY_COUNT,
+     .positive = true,
+     .max = (double)FABRIC_MAX_GPUS,
+     .help = "nodes around one dimension"},
+    {0},
+};
+
+static const struct key keys[] = {
+    {.name = "dims",
+     .type = KEY_LIST,
+     .offset = offsetof(struct torus_params, dims),
+     .members = side_keys,
+     .item_size = sizeof(int64_t),
+     .required = true,
+     .help = "nodes around each dimension, such as [4, 4, 4]; nodes count along the first"},
+    SIZE_KEYS,
+    {0},
+};
+
+/* Only the dimensions longer than 1. Link first_link + point * rings + ring leads one step up. */
+struct torus {
+    struct shape shape;
+    uint32_t rings, sides[LAYOUT_MAX_DIMS], strides[LAYOUT_MAX_DIMS];
+    uint32_t points, first_link;
+    bool full;
+};
+
+static uint32_t coordinate(const struct torus *torus, uint32_t point, uint32_t ring)
+{
+    return point / torus->strides[ring] % torus->sides[ring];
+}
+
+static uint32_t moved(const struct torus *torus, uint32_t point, uint32_t ring, uint32_t steps)
+{
+    uint32_t here = coordinate(torus, point, ring);
+    return point + ((here + steps) % torus->sides[ring] - here) * torus->strides[ring];
+}
+
+static uint32_t ring_of(const struct torus *torus, uint32_t port)
+{
+    return (port / 2 - torus->first_link) % torus->rings;
+}
+
+/* Adds the shorter way round one ring, or both if they are equal. */
+static uint32_t add_ways(const struct torus *torus, uint32_t point, uint32_t target, uint32_t ring,
+                         uint32_t *ports)
+{
+    uint32_t side = torus->sides[ring], count = 0;
+    uint32_t up = (coordinate(torus, target, ring) + side - coordinate(torus, point, ring)) % side;
+    if (up > 0 && 2 * up <= side) {
+        ports[count++] = 2 * (torus->first_link + point * torus->rings + ring);
+    }
+    if (2 * up >= side) {
+        uint32_t below = moved(torus, point, ring, side - 1);
+        ports[count++] = 2 * (torus->first_link + below * torus->rings + ring) + 1;
+    }
+    return count;
+}
+
+static struct next_hops torus_next(const struct fabric *fabric, const struct step *step,
+                                   uint32_t *room)
+{
+    const struct torus *torus = (const struct torus *)fabric->shape;
+    uint32_t point = fabric->vertices[step->at].node, target = fabric->vertices[step->target].node;
+    bool is_first = step->in_port / 2 < torus->first_link;
+    uint32_t ring = is_first ? 0 : ring_of(torus, step->in_port), count = 0;
+    for (uint32_t i = 0; i < torus->rings && (is_first || count == 0); i++) {
+        count += add_ways(torus, point, target, ring, room + count);
+        ring = ring + 1 == torus->rings ? 0 : ring + 1;
+    }
+    return (struct next_hops){room, count, 0};
+}
+
+static uint32_t torus_channel(const struct fabric *fabric, uint32_t in_port, uint32_t channel,
+                              uint32_t out_port)
+{
+    const struct torus *torus = (const struct torus *)fabric->shape;
+    uint32_t ring = ring_of(torus, out_port);
+    if (in_port != NO_INDEX && ring != ring_of(torus, in_port)) {
+        channel = ring < ring_of(torus, in_port) ? 2 : channel & 2;
+    }
+    uint32_t lower_end = (out_port / 2 - torus->first_link) / torus->rings;
+    return channel | (coordinate(torus, lower_end, ring) == torus->sides[ring] - 1);
+}
+
+/* The least bisection takes the points in order, the longest side slowest. It crosses that side's
+ * rings twice; an odd side leaves a middle layer, which is halved in the same way. */
+static double torus_bisect(const struct fabric *fabric, bool *in_half)
+{
+    const struct torus *torus = (const struct torus *)fabric->shape;
+    if (!torus->full) {
+        return -1;
+    }
+    uint32_t weights[LAYOUT_MAX_DIMS] = {0}, layer = torus->points, links = 0;
+    bool halved = false;
+    for (uint32_t i = 0; i < torus->rings; i++) {
+        uint32_t longest = NO_INDEX;
+        for (uint32_t ring = 0; ring < torus->rings; ring++) {
+            if (weights[ring] == 0 &&
+                (longest == NO_INDEX || torus->sides[ring] > torus->sides[longest])) {
+                longest = ring;
+            }
+        }
+        weights[longest] = layer /= torus->sides[longest];
+        links += halved ? 0 : 2 * layer;
+        halved |= torus->sides[longest] % 2 == 0;
+    }
+    for (uint32_t point = 0; point < torus->points; point++) {
+        uint32_t order = 0;
+        for (uint32_t ring = 0; ring < torus->rings; ring++) {
+            order += weights[ring] * coordinate(torus, point, ring);
+        }
+        uint32_t nic = fabric->links[torus->first_link + point * torus->rings].ends[0];
+        in_half[nic] = order < torus->points / 2;
+    }
+    return links * port_class(fabric, 2 * torus->first_link)->rate_Bps;
+}
+
+static bool measure(const struct torus_params *params, struct fabric *fabric, struct torus *torus,
+                    struct error *error)
+{
+    const int64_t *sides = params->dims.items;
+    if (params->dims.count == 0 || params->dims.count > LAYOUT_MAX_DIMS) {
+        return FAIL_KEY(error, "dims", "has %zu dimensions; give 1 to %d, such as [4, 4, 4]",
+                        params->dims.count, LAYOUT_MAX_DIMS);
+    }
+    torus->points = 1;
+    for (size_t i = 0; i < params->dims.count; i++) {
+        if (torus->points * sides[i] > FABRIC_MAX_GPUS) {
+            return FAIL_KEY(error, "dims", "makes too many nodes; the limit is %s",
+                            format_count((double)FABRIC_MAX_GPUS).text);
+        }
+        fabric->dims[fabric->dim_count++] = (uint32_t)sides[i];
+        if (sides[i] > 1) {
+            torus->sides[torus->rings] = (uint32_t)sides[i];
+            torus->strides[torus->rings++] = torus->points;
+        }
+        torus->points *= (uint32_t)sides[i];
+    }
+    return true;
+}
+
+static bool check_parts(const struct draft *draft, struct error *error)
+{
+    const struct node_spec *node = draft->node;
+    if (node->gpus > 1 && !node_has_nvlink(node) && node->pcie.rate_Bps <= 0) {
+        return FAIL_KEY(error, "topology",
+                        "a torus has no switch at which the GPUs of one node could meet; add "
+                        "node.nvlink.rate or node.pcie.rate");
+    }
+    if (draft->wire->channel.enabled) {
+        return FAIL_KEY(error, "topology",
+                        "a shared channel joins endpoints to a switch, and a torus has none; leave "
+                        "out network.channel");
+    }
+    return true;
+}
+
+static bool build(struct draft *draft, void *raw_params, struct error *error)
+{
+    struct torus_params *params = raw_params;
+    struct fabric *fabric = draft->fabric;
+    struct torus *torus = draft_alloc(draft, 1, sizeof *torus);
+    if (!torus) {
+        return FAIL_MEMORY(error);
+    }
+    /* The number of nodes stays unstated, so that the resolved scenario takes other dims. */
+    struct fabric_size stated = params->size, size;
+    if (!measure(params, fabric, torus, error) || !check_parts(draft, error) ||
+        !size_resolve(&stated, draft->node, torus->points, &size, error) ||
+        !size_fits(&stated, &size, torus->points, "larger dims", error)) {
+        return false;
+    }
+    draft_nodes(draft, (uint32_t)size.gpus, (struct node_plan){.one_router_nic = true});
+    for (uint32_t point = draft->node_count; point < torus->points; point++) {
+        struct vertex nic = draft_numbered(draft, VERTEX_NIC, point);
+        nic.forwards = true;
+        draft_add(draft, nic);
+    }
+    if (torus->rings == 0 || draft_failed(draft)) {
+        return true;
+    }
+    torus->shape = (struct shape){torus_next, torus_channel, torus_bisect, .symmetric = true};
+    torus->first_link = fabric->link_count;
+    torus->full = size.nodes == torus->points;
+    torus->shape.symmetric = torus->full;
+    fabric->shape = &torus->shape;
+    fabric->virtual_channels = torus->rings > 1 ? 4 : 2;
+    uint32_t wire = draft_class(draft, network_link(draft->wire, draft->wire->rate_Bps, true));
+    for (uint32_t point = 0; point < torus->points; point++) {
+        for (uint32_t ring = 0; ring < torus->rings; ring++) {
+            draft_link(draft, draft->nics[point], draft->nics[moved(torus, point, ring, 1)], wire);
+        }
+    }
+    return true;
+}
+
+const struct topology torus_topology = {
+    {"torus", "one node a point, which forwards; each link at network.rate", keys,
+     sizeof(struct torus_params)},
+    build};

@@ -1,0 +1,8 @@
+/* Which GPU each rank runs on. */
+#pragma once
+
+#include "topo/build.h"
+
+/* Fills rank_count and rank_vertex. Errors carry keys below `fabric`. */
+bool place_ranks(struct fabric *fabric, const struct fabric_spec *spec, uint64_t seed,
+                 struct error *error);
