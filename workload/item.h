@@ -9,6 +9,7 @@ struct item_spec {
     struct key_list after; /* of const char * */
     int64_t start_ps;
     int64_t repeat;
+    int64_t traffic_class; /* KEY_UNSET: class 0 */
 };
 
 extern const struct key item_keys[];

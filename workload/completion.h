@@ -1,0 +1,9 @@
+/* The completion times and slowdowns of a job's flows. */
+#pragma once
+
+#include "workload/task.h"
+
+/* `lone_ps` is the flow's time alone on its path. */
+void completion_add(struct job *job, int64_t bytes, int64_t time_ps, int64_t lone_ps);
+void completion_report(const struct job *job, const struct findings *findings);
+void completion_destroy(struct completion *completion);

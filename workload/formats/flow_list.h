@@ -1,0 +1,31 @@
+/* An item that is a list of flows, each started by the clock or by a trigger that others fire. */
+#pragma once
+
+#include "workload/task.h"
+
+struct listed_flow {
+    struct flow flow;
+    int64_t start_ps;
+    /* Indices of triggers, or NO_INDEX: what starts it in place of `start_ps`, what it fires on
+     * delivery, and what it fires once its sender knows of that. */
+    uint32_t trigger, on_received, on_acknowledged;
+    uint32_t line;
+};
+
+struct trigger {
+    int64_t id;       /* the file's */
+    uint32_t firings; /* that start all its flows; 0 starts one more on each firing */
+    uint32_t line;    /* that defines it; 0 if none does */
+};
+
+struct flow_list {
+    struct listed_flow *flows;
+    size_t count, capacity;
+    struct trigger *triggers;
+    size_t trigger_count, trigger_capacity;
+};
+
+/* Copies the list. Each flow gets its own connection. Refuses a flow that could never start. */
+bool flow_list_prepare(struct plan *plan, const struct flow_list *list, const char *path,
+                       struct error *error);
+void flow_list_free(struct flow_list *list);

@@ -1,0 +1,35 @@
+/* The formats of `op: file`. Each is one file here, and one row in ops/file.c. */
+#pragma once
+
+#include "base/lines.h"
+#include "workload/plan.h"
+
+enum start_unit {
+    START_UNIT_PS,
+    START_UNIT_NS,
+    START_UNIT_US,
+};
+
+struct file_params {
+    const char *path;
+    struct chosen algorithm;
+    struct rank_set ranks;      /* the file's rank i is the i-th of these; spelt out for a format */
+    enum start_unit start_unit; /* or KEY_UNSET */
+};
+
+struct file_format {
+    const char *name; /* with its article, for messages: "an htsim connection matrix" */
+    bool binary;      /* it gets the file as it is; otherwise as normalised text */
+    bool has_collectives, has_start_unit; /* else those keys are refused */
+    /* Judges from the start of the content; a damaged file should still be claimed. */
+    bool (*recognise)(const struct text *content);
+    /* Fills in the plan. It may cut up `content`, which is then freed; `params` lasts. */
+    bool (*prepare)(struct plan *plan, const struct file_params *params, struct text *content,
+                    struct error *error);
+};
+
+extern const struct file_format htsim_format, hpcc_format;
+
+/* Reads a rank of the file's from a word on the current line, and gives the fabric's. */
+bool format_read_rank(const struct file_params *params, const struct lines *lines, const char *word,
+                      uint32_t *rank, struct error *error);

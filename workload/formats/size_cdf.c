@@ -1,0 +1,98 @@
+/* Reads and samples flow-size distributions, as HPCC and TrafficGenerator write them. */
+#include "workload/formats/size_cdf.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/units.h"
+
+#define CDF_MAX_LINES 1000000
+
+static bool read_point(struct lines *lines, struct size_cdf *cdf, struct error *error)
+{
+    char *words[2];
+    if (lines_words(lines, words, 2) != 2) {
+        return FAIL_HERE(lines, error,
+                         "a line needs two numbers, a size in bytes and the share of flows up to "
+                         "that size, such as 10000 15");
+    }
+    struct cdf_point *point = &cdf->points[cdf->count++];
+    if (!parse_number(words[0], &point->bytes, error) ||
+        !parse_number(words[1], &point->share, error)) {
+        return lines_blame(lines, error);
+    }
+    if (point->bytes > (double)SIZE_MAX_BYTES) {
+        return FAIL_HERE(lines, error, "%.40s bytes is too large; the limit is %s", words[0],
+                         format_size((double)SIZE_MAX_BYTES).text);
+    }
+    if (cdf->count > 1 && (point->bytes < point[-1].bytes || point->share < point[-1].share)) {
+        return FAIL_HERE(lines, error,
+                         "the %s is below that of the line before; sort by size, with cumulative "
+                         "shares",
+                         point->bytes < point[-1].bytes ? "size" : "share");
+    }
+    return true;
+}
+
+bool size_cdf_parse(struct text *content, const char *path, struct arena *arena,
+                    struct size_cdf *cdf, struct error *error)
+{
+    size_t most = 1;
+    for (const char *at = text_chars(content); (at = strchr(at, '\n')); at++) {
+        most++;
+    }
+    if (most > CDF_MAX_LINES) {
+        return FAIL_LINE(error, path, CDF_MAX_LINES, "the limit is %s lines; keep fewer points",
+                         format_count(CDF_MAX_LINES).text);
+    }
+    *cdf = (struct size_cdf){.points = arena_alloc(arena, most, sizeof *cdf->points)};
+    if (!cdf->points) {
+        return FAIL_MEMORY(error);
+    }
+    struct lines lines = lines_start(content, path);
+    size_t last_line = 1;
+    while (lines_next(&lines)) {
+        if (lines.line[0] == '#') {
+            continue;
+        }
+        last_line = lines.number;
+        if (!read_point(&lines, cdf, error)) {
+            return false;
+        }
+    }
+    double whole = cdf->count ? cdf->points[cdf->count - 1].share : 0;
+    if (fabs(whole - 1) > 1e-6 && fabs(whole - 100) > 1e-4) {
+        return FAIL_LINE(error, path, last_line,
+                         "the shares end at %g; the last line must have 1 or 100", whole);
+    }
+    struct cdf_point before = {cdf->points[0].bytes, 0};
+    for (struct cdf_point *point = cdf->points; point < cdf->points + cdf->count; point++) {
+        point->share /= whole;
+        cdf->mean_bytes += (point->bytes + before.bytes) / 2 * (point->share - before.share);
+        before = *point;
+    }
+    cdf->mean_bytes = fmax(cdf->mean_bytes, 1);
+    return true;
+}
+
+int64_t size_cdf_bytes(const struct size_cdf *cdf, double share)
+{
+    size_t low = 0;
+    size_t high = cdf->count - 1;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (cdf->points[middle].share > share) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    const struct cdf_point *above = &cdf->points[low];
+    double bytes = above->bytes;
+    if (low > 0 && above->share > share) {
+        const struct cdf_point *below = above - 1;
+        bytes -=
+            (above->bytes - below->bytes) * (above->share - share) / (above->share - below->share);
+    }
+    return llround(fmax(bytes, 1));
+}

@@ -1,0 +1,151 @@
+/* Flows that start together, set beside a + kM/B for the port that has the most to carry. */
+#include "workload/ops/flow_set.h"
+
+#include <stdlib.h>
+
+#include "base/map.h"
+#include "workload/task.h"
+
+struct flow_set {
+    const struct group *group;
+    const struct pairing *pairings;
+    size_t count;
+};
+
+static void begin(struct job *job)
+{
+    const struct flow_set *set = job->plan->data;
+    const uint32_t *ranks = set->group->ranks;
+    for (const struct pairing *at = set->pairings; at < set->pairings + set->count; at++) {
+        task_flow(job, &(struct flow){ranks[at->from], ranks[at->to], .bytes = at->bytes}, 0);
+    }
+}
+
+static const struct behaviour behaviour = {.begin = begin};
+
+/* One way, through one NIC or one GPU's NVLink. */
+struct load {
+    uint32_t flows;
+    double bytes;
+};
+
+enum way {
+    WAY_OUT,
+    WAY_IN,
+};
+
+struct level_load {
+    struct load (*ports)[2]; /* by the port's first seat, then by way */
+    struct load busiest;
+    int64_t latency_ps;
+    double flows, bytes;
+};
+
+static void add_load(struct level_load *level, uint32_t port, enum way way, int64_t bytes)
+{
+    struct load *load = &level->ports[port][way];
+    load->flows++;
+    load->bytes += (double)bytes;
+    if (load->bytes > level->busiest.bytes) {
+        level->busiest = *load;
+    }
+}
+
+/* For each seat, the first that uses the same NIC. */
+static bool find_nic_owners(const struct layout *layout, uint32_t *owners)
+{
+    struct map first = {0};
+    bool ok = true;
+    for (uint32_t seat = 0; ok && seat < layout->count; seat++) {
+        uint32_t nic = layout->seats[seat].nic;
+        owners[seat] = nic == NO_INDEX ? NO_INDEX : map_get(&first, nic);
+        if (owners[seat] == NO_INDEX) {
+            owners[seat] = seat;
+            ok = map_put(&first, nic, seat);
+        }
+    }
+    map_free(&first);
+    return ok;
+}
+
+static bool tally(const struct flow_set *set, struct level_load *local, struct level_load *network)
+{
+    const struct layout *layout = &set->group->layout;
+    struct arena arena = {0};
+    uint32_t *owners = arena_alloc(&arena, layout->count, sizeof *owners);
+    local->ports = arena_alloc(&arena, layout->count, sizeof *local->ports);
+    network->ports = arena_alloc(&arena, layout->count, sizeof *network->ports);
+    bool ok = owners && local->ports && network->ports && find_nic_owners(layout, owners);
+    for (const struct pairing *at = set->pairings; ok && at < set->pairings + set->count; at++) {
+        bool inside = layout->seats[at->from].domain == layout->seats[at->to].domain;
+        struct level_load *level = inside ? local : network;
+        add_load(level, inside ? at->from : owners[at->from], WAY_OUT, at->bytes);
+        add_load(level, inside ? at->to : owners[at->to], WAY_IN, at->bytes);
+        int64_t latency_ps = layout_latency_ps(layout, at->from, at->to);
+        level->latency_ps = MAX(level->latency_ps, latency_ps);
+        level->flows++;
+        level->bytes += (double)at->bytes;
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+static double level_time_s(const struct level_load *load, const struct level *level)
+{
+    return load->flows > 0 && level->rate_Bps > 0
+               ? ps_to_s(load->latency_ps) + load->busiest.bytes / level->rate_Bps
+               : 0;
+}
+
+static bool fill_closed_form(struct plan *plan, const struct level_load *load,
+                             const struct level *level)
+{
+    uint32_t flows = MAX(load->busiest.flows, 1);
+    struct closed_form *form = &plan->comparison.closed_form;
+    *form = (struct closed_form){
+        .time_s = level_time_s(load, level),
+        .latency_s = ps_to_s(load->latency_ps),
+        .formula = flows > 1 ? "a + kM/B" : "a + M/B",
+    };
+    form->inputs =
+        arena_printf(plan->arena, "%sM = %s, B = %s, a = %s",
+                     flows > 1 ? label_printf("k = %u, ", flows).text : "",
+                     format_size(load->busiest.bytes / flows).text,
+                     format_byte_rate(level->rate_Bps).text, format_time(form->latency_s).text);
+    plan->comparison.bus_bytes = load->busiest.bytes;
+    return form->inputs != NULL;
+}
+
+bool flow_set_prepare(struct plan *plan, const struct group *group, const struct pairing *pairings,
+                      size_t count, int64_t size_bytes, struct targets targets, struct error *error)
+{
+    struct flow_set *set =
+        arena_copy(plan->arena, &(struct flow_set){group, pairings, count}, 1, sizeof *set);
+    struct level_load local = {0};
+    struct level_load network = {0};
+    if (!set || !tally(set, &local, &network)) {
+        return FAIL_MEMORY(error);
+    }
+    plan->data = set;
+    plan->behaviour = &behaviour;
+    plan->measures_flows = true;
+    plan->comparison =
+        (struct comparison){.present = true, .size_bytes = size_bytes, .targets = targets};
+    const struct layout *layout = &group->layout;
+    bool inside = level_time_s(&local, &layout->local) > level_time_s(&network, &layout->network);
+    if (!fill_closed_form(plan, inside ? &local : &network,
+                          inside ? &layout->local : &layout->network)) {
+        return FAIL_MEMORY(error);
+    }
+    plan->work = (struct work){
+        .local_transfers = local.flows,
+        .local_bytes = local.bytes,
+        .network_transfers = network.flows,
+        .network_bytes = network.bytes,
+        .transfers_at_once = (double)count,
+        .time_s = plan->comparison.closed_form.time_s,
+        .largest_transfer_bytes = size_bytes,
+        .flows_per_nic = network.busiest.flows,
+    };
+    return true;
+}

@@ -1,0 +1,250 @@
+/* The `traffic` op: flows that keep arriving, at random at a given load or once a period. */
+#include "workload/ops/ops.h"
+
+#include <math.h>
+
+#include "base/random.h"
+#include "workload/formats/size_cdf.h"
+#include "workload/task.h"
+
+enum phase {
+    PHASE_RANDOM,
+    PHASE_ALIGNED,
+};
+
+struct traffic_params {
+    struct rank_set from, to;
+    int64_t duration_ps;
+    double load;
+    int64_t period_ps;
+    enum phase phase;
+    int64_t size_bytes;
+    const char *cdf_path;
+    int64_t deadline_ps;
+};
+
+#define FIELD(member) offsetof(struct traffic_params, member)
+
+static const char *const phase_words[] = {"random", "aligned", NULL};
+
+static const struct key keys[] = {
+    {"from", KEY_RANKS, FIELD(from), "all", .one_rank = true, .help = "the senders"},
+    {"to", KEY_RANKS, FIELD(to), "all", .one_rank = true,
+     .help = "the receivers; each flow goes to one at random, never to its own sender"},
+    {"duration", KEY_TIME, FIELD(duration_ps), .required = true, .positive = true,
+     .help = "how long flows keep arriving; the op ends when the last is delivered"},
+    {"load", KEY_SHARE, FIELD(load), .positive = true,
+     .help = "Poisson arrivals whose payload is this share of a sender's link; or give period"},
+    {"period", KEY_TIME, FIELD(period_ps), .positive = true,
+     .help = "each sender starts a flow this often, on a connection that it keeps"},
+    {"phase", KEY_CHOICE, FIELD(phase), .words = phase_words,
+     .help = "whether periodic senders start at random points of the period (the default) or "
+             "together"},
+    {"size", KEY_SIZE, FIELD(size_bytes), .positive = true,
+     .help = "the bytes of each flow; or give cdf"},
+    {"cdf", KEY_PATH, FIELD(cdf_path),
+     .help = "a file of flow sizes: lines of bytes and the cumulative share, up to 1 or 100"},
+    {"deadline", KEY_TIME, FIELD(deadline_ps), .positive = true,
+     .help = "the time that each flow may take; the result counts those that miss it"},
+    {0},
+};
+
+struct traffic {
+    struct traffic_params params; /* with its ranks spelt out */
+    struct size_cdf cdf;
+    double gap_s; /* between one sender's flows, on average */
+};
+
+struct sender {
+    struct random random;
+    uint32_t started; /* flows so far */
+};
+
+/* The token of a flow; that of a wait is its sender's index. */
+#define FLOW_TOKEN UINT64_MAX
+
+static void wait_for_next(struct job *job, uint32_t index, bool first)
+{
+    const struct traffic *traffic = job->plan->data;
+    const struct traffic_params *params = &traffic->params;
+    struct random *random = &((struct sender *)job->state)[index].random;
+    int64_t gap_ps = params->period_ps;
+    if (params->period_ps == KEY_UNSET) {
+        gap_ps = s_to_ps(traffic->gap_s * random_exponential(random));
+    } else if (first) {
+        gap_ps =
+            params->phase == PHASE_ALIGNED ? 0 : (int64_t)((double)gap_ps * random_share(random));
+    }
+    if (job_now_ps(job) - job->round_start_ps + gap_ps < params->duration_ps) {
+        task_wait(job, gap_ps, index);
+    }
+}
+
+static bool has_receiver(const struct traffic_params *params, uint32_t rank)
+{
+    return params->to.count > 1 || params->to.ranks[0] != rank;
+}
+
+static void begin(struct job *job)
+{
+    const struct traffic_params *params = &((const struct traffic *)job->plan->data)->params;
+    if (!job->state) {
+        struct sender *senders = job->state = job_alloc(job, params->from.count, sizeof *senders);
+        for (uint32_t i = 0; senders && i < params->from.count; i++) {
+            senders[i].random.state = hash_add(job->plan->seed, params->from.ranks[i]);
+        }
+    }
+    task_wait(job, params->duration_ps, FLOW_TOKEN);
+    for (uint32_t i = 0; job->state && i < params->from.count; i++) {
+        if (has_receiver(params, params->from.ranks[i])) {
+            wait_for_next(job, i, true);
+        }
+    }
+}
+
+static void done(struct job *job, uint64_t token)
+{
+    if (token == FLOW_TOKEN) {
+        return;
+    }
+    const struct traffic *traffic = job->plan->data;
+    const struct traffic_params *params = &traffic->params;
+    struct sender *sender = (struct sender *)job->state + token;
+    struct flow flow = {.from = params->from.ranks[token], .bytes = params->size_bytes};
+    do {
+        flow.to = params->to.ranks[random_below(&sender->random, params->to.count)];
+    } while (flow.to == flow.from);
+    if (params->cdf_path) {
+        flow.bytes = size_cdf_bytes(&traffic->cdf, random_share(&sender->random));
+    }
+    if (params->period_ps == KEY_UNSET) {
+        flow.channel = sender->started++;
+        flow.single_use = true;
+    }
+    task_flow(job, &flow, FLOW_TOKEN);
+    wait_for_next(job, (uint32_t)token, false);
+}
+
+static const struct behaviour behaviour = {.begin = begin, .done = done};
+
+static bool check_keys(struct traffic_params *params, struct error *error)
+{
+    bool periodic = params->period_ps != KEY_UNSET;
+    if (periodic == (params->load > 0)) {
+        return FAIL_KEY(error, periodic ? "period" : "load",
+                        "give one of load, such as 30%%, for Poisson arrivals, and period, such as "
+                        "10ms");
+    }
+    if ((params->size_bytes != KEY_UNSET) == (params->cdf_path != NULL)) {
+        return FAIL_KEY(error, "size",
+                        "give one of size, such as 100KB, and cdf, a file of flow sizes");
+    }
+    if (!periodic && (int)params->phase != KEY_UNSET) {
+        return FAIL_KEY(error, "phase", "only senders with a period have one; leave it out");
+    }
+    if (periodic && (int)params->phase == KEY_UNSET) {
+        params->phase = PHASE_RANDOM;
+    }
+    return true;
+}
+
+static bool read_sizes(struct plan *plan, struct traffic *traffic, struct error *error)
+{
+    const char *path = traffic->params.cdf_path;
+    struct text content = {0};
+    bool ok = file_read(path, DATA_FILE_MAX_BYTES, &content, error) &&
+              text_normalise(&content, path, error) &&
+              size_cdf_parse(&content, path, plan->arena, &traffic->cdf, error);
+    text_free(&content);
+    if (!ok) {
+        error_under(error, "cdf");
+    }
+    return ok;
+}
+
+/* The rate of a sender's link: its NIC's, or NVLink's where no flow leaves the domain. */
+static bool find_rate(struct plan *plan, const struct traffic_params *params, double *rate_Bps,
+                      struct error *error)
+{
+    const struct group *from = plan_group(plan, "", params->from.ranks, params->from.count, error);
+    const struct group *to =
+        from ? plan_group(plan, "", params->to.ranks, params->to.count, error) : NULL;
+    if (!to) {
+        return false;
+    }
+    bool inside = true;
+    for (const struct group *group = from; inside && group; group = group == to ? NULL : to) {
+        for (uint32_t i = 0; i < group->layout.count; i++) {
+            inside &= group->layout.seats[i].domain == from->layout.seats[0].domain;
+        }
+    }
+    *rate_Bps = inside ? from->layout.local.rate_Bps : from->layout.network.rate_Bps;
+    return *rate_Bps > 0 || FAIL_KEY(error, "from", "these ranks have no link to send on");
+}
+
+/* A few receivers stand for all, in the split between NVLink and the network. */
+static bool count_work(struct plan *plan, const struct traffic *traffic, double mean_bytes,
+                       struct error *error)
+{
+    const struct traffic_params *params = &traffic->params;
+    double flows = ps_to_s(params->duration_ps) / traffic->gap_s;
+    uint32_t tries = MIN(params->to.count, 8);
+    uint32_t senders = 0;
+    for (uint32_t i = 0; i < params->from.count; i++) {
+        uint32_t from = params->from.ranks[i];
+        senders += has_receiver(params, from);
+        for (uint32_t k = 0; k < tries && has_receiver(params, from); k++) {
+            uint32_t to = params->to.ranks[(size_t)k * params->to.count / tries];
+            if (!plan_transfers(plan, from, to, llround(mean_bytes), flows / tries, error)) {
+                return false;
+            }
+        }
+    }
+    if (params->cdf_path) {
+        plan->work.largest_transfer_bytes = size_cdf_bytes(&traffic->cdf, 1);
+    }
+    plan->work.other_tasks = flows * senders;
+    plan->work.time_s = ps_to_s(params->duration_ps);
+    plan->work.flows_per_nic = params->to.count;
+    return senders > 0 || FAIL_KEY(error, "to", "rank %u would send only to itself; give another",
+                                   params->to.ranks[0]);
+}
+
+static bool prepare(struct plan *plan, void *given, struct error *error)
+{
+    struct traffic *traffic = arena_alloc(plan->arena, 1, sizeof *traffic);
+    if (!traffic) {
+        return FAIL_MEMORY(error);
+    }
+    struct traffic_params *params = &traffic->params;
+    if (!check_keys(given, error)) {
+        return false;
+    }
+    *params = *(struct traffic_params *)given;
+    if (!plan_ranks(plan, "from", &params->from, &params->from, error) ||
+        !plan_ranks(plan, "to", &params->to, &params->to, error) ||
+        (params->cdf_path && !read_sizes(plan, traffic, error))) {
+        return false;
+    }
+    double mean_bytes = params->cdf_path ? traffic->cdf.mean_bytes : (double)params->size_bytes;
+    double rate_Bps = 0;
+    traffic->gap_s = ps_to_s(params->period_ps);
+    if (params->load > 0) {
+        if (!find_rate(plan, params, &rate_Bps, error)) {
+            return false;
+        }
+        traffic->gap_s = mean_bytes / (params->load * rate_Bps);
+    }
+    warn(&plan->notes, "each sender offers %s: %s every %s%s",
+         format_bit_rate(mean_bytes / traffic->gap_s).text, format_size(mean_bytes).text,
+         format_time(traffic->gap_s).text, params->load > 0 ? " on average" : "");
+    plan->data = traffic;
+    plan->behaviour = &behaviour;
+    plan->measures_flows = true;
+    plan->flow_deadline_ps = params->deadline_ps;
+    return count_work(plan, traffic, mean_bytes, error);
+}
+
+const struct op_kind op_traffic = {
+    {"traffic", "flows that keep arriving, for tail latency", keys, sizeof(struct traffic_params)},
+    prepare};

@@ -1,0 +1,100 @@
+/* A list of values that turns into a histogram with logarithmic buckets. */
+#include "workload/samples.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+
+#define MOST_EXACT 4096
+#define PER_OCTAVE 64 /* a bucket's middle is within 0.8% of all that it holds */
+#define LOWEST_OCTAVE (-41)
+#define OCTAVES 84
+#define BUCKETS ((size_t)OCTAVES * PER_OCTAVE)
+
+static size_t bucket_of(double value)
+{
+    int octave;
+    double fraction = frexp(value, &octave);
+    if (value <= 0 || octave < LOWEST_OCTAVE) {
+        return 0;
+    }
+    size_t bucket =
+        (size_t)(octave - LOWEST_OCTAVE) * PER_OCTAVE + (size_t)((fraction - 0.5) * 2 * PER_OCTAVE);
+    return MIN(bucket, BUCKETS - 1);
+}
+
+static double middle_of(size_t bucket)
+{
+    double fraction = 0.5 + ((double)(bucket % PER_OCTAVE) + 0.5) / (2 * PER_OCTAVE);
+    return ldexp(fraction, (int)(bucket / PER_OCTAVE) + LOWEST_OCTAVE);
+}
+
+static bool turn_into_histogram(struct samples *samples)
+{
+    samples->buckets = calloc(BUCKETS, sizeof *samples->buckets);
+    if (!samples->buckets) {
+        return false;
+    }
+    for (size_t i = 0; i < samples->count; i++) {
+        samples->buckets[bucket_of(samples->values[i])]++;
+    }
+    free(samples->values);
+    samples->values = NULL;
+    return true;
+}
+
+bool samples_add(struct samples *samples, double value)
+{
+    if (samples->count == MOST_EXACT && !samples->buckets && !turn_into_histogram(samples)) {
+        return false;
+    }
+    if (samples->buckets) {
+        samples->buckets[bucket_of(value)]++;
+    } else if (ARRAY_RESERVE(samples->values, samples->capacity, samples->count + 1)) {
+        samples->values[samples->count] = value;
+        samples->sorted = false;
+    } else {
+        return false;
+    }
+    samples->min = samples->count ? MIN(samples->min, value) : value;
+    samples->max = MAX(samples->max, value);
+    samples->sum += value;
+    samples->count++;
+    return true;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    double first = *(const double *)a;
+    double second = *(const double *)b;
+    return (first > second) - (first < second);
+}
+
+double samples_percentile(struct samples *samples, double share)
+{
+    /* The margin keeps 0.99 x 100 from rounding up to the 100th. */
+    uint64_t rank = (uint64_t)ceil(share * (double)samples->count * (1 - 1e-12));
+    if (rank <= 1 || rank >= samples->count) {
+        return rank <= 1 ? samples->min : samples->max;
+    }
+    if (!samples->buckets) {
+        if (!samples->sorted) {
+            qsort(samples->values, samples->count, sizeof *samples->values, ascending);
+            samples->sorted = true;
+        }
+        return samples->values[rank - 1];
+    }
+    size_t bucket = 0;
+    for (uint64_t seen = samples->buckets[0]; seen < rank;) {
+        seen += samples->buckets[++bucket];
+    }
+    return fmin(fmax(middle_of(bucket), samples->min), samples->max);
+}
+
+void samples_free(struct samples *samples)
+{
+    free(samples->values);
+    free(samples->buckets);
+    *samples = (struct samples){0};
+}
