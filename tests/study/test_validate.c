@@ -1,0 +1,109 @@
+/* A log beside the simulation: the rows, their errors, and the sizes at which a cluster is slow. */
+#include "study/validate.h"
+#include "tests/support/check.h"
+#include "tests/support/scratch.h"
+
+#define CLUSTER "fabric: {topology: switch, nodes: 2}\nnetwork: {rate: 400Gbps, latency: 1us}\n"
+#define BANNER "# Collective test starting: all_reduce_perf\n"
+/* On two ranks an all-reduce sends its size once: 20 ms a GB at 50 GB/s. */
+#define HEALTHY "1000000000 250000000 float sum -1 21000 47.62 47.62 0\n"
+#define SLOW                                                                                       \
+    "2000000000 500000000 float sum -1 80000 25.00 25.00 0\n"                                      \
+    "4000000000 1000000000 float sum -1 320000 12.50 12.50 0\n"
+
+static bool cancel(void *context, double share_done)
+{
+    (void)context;
+    return share_done < 0;
+}
+
+static json_t *validate(const char *log, const char *op, bool cancels, struct error *error)
+{
+    struct scratch scratch = scratch_open();
+    struct document *document = document_from_text(
+        CLUSTER "workload: [{op: compute, time: 1s}]\nrun: {chunk: 1MB}", NULL, error);
+    REQUIRE(document != NULL);
+    struct run_options options = {.progress = cancels ? cancel : NULL};
+    json_t *result =
+        study_validate(document, scratch_write(&scratch, "t.log", log), op, &options, error);
+    document_destroy(document);
+    scratch_close(&scratch);
+    return result;
+}
+
+static const json_t *item(const json_t *object, const char *list, size_t index)
+{
+    return json_array_get(json_object_get(object, list), index);
+}
+
+static double number(const json_t *object, const char *field)
+{
+    return json_number_value(json_object_get(object, field));
+}
+
+static void a_slow_cluster_is_told_at_which_sizes(void)
+{
+    struct error error = {0};
+    json_t *result = validate(BANNER HEALTHY SLOW HEALTHY, NULL, false, &error);
+    REQUIRE(result != NULL);
+    for (size_t i = 0; i < 4; i += 3) {
+        const json_t *row = item(result, "rows", i);
+        CHECK_NEAR(number(row, "measured_s"), 0.021, 1e-12);
+        CHECK_BETWEEN(number(row, "simulated_s"), 0.020, 0.022);
+        CHECK_BETWEEN(number(row, "closed_form_s"), 0.020, 0.022);
+        CHECK_NEAR(number(row, "error_share"), number(row, "simulated_s") / 0.021 - 1, 1e-9);
+        CHECK(json_is_false(json_object_get(row, "falls_short")));
+    }
+    const json_t *shortfall = item(result, "shortfalls", 0);
+    CHECK_EQUAL(number(shortfall, "from_bytes"), 2e9);
+    CHECK_EQUAL(number(shortfall, "to_bytes"), 4e9);
+    CHECK_NEAR(number(shortfall, "slowdown"), 4, 0.1);
+    CHECK(!item(result, "shortfalls", 1) && !item(result, "warnings", 0));
+    const json_t *large = json_object_get(json_object_get(result, "summary"), "large");
+    CHECK_NEAR(number(large, "worst_error_share"), 0.75, 0.05);
+    json_decref(result);
+}
+
+static void op_is_needed_only_where_the_log_does_not_say(void)
+{
+    struct error error = {0};
+    CHECK(!validate(HEALTHY, NULL, false, &error));
+    CHECK_CONTAINS(error.message, "--op");
+    CHECK(!validate(HEALTHY, "allredcue", false, &error));
+    CHECK_CONTAINS(error.message, "did you mean allreduce?");
+    CHECK(!validate(BANNER HEALTHY, "allgather", false, &error));
+    CHECK_CONTAINS(error.message, "all_reduce_perf");
+    json_t *result =
+        validate(BANNER SLOW "starting: sendrecv_perf\n" HEALTHY, "SendRecv", false, &error);
+    CHECK(item(result, "rows", 0) && !item(result, "rows", 1));
+    json_decref(result);
+}
+
+static void a_log_of_some_other_cluster_gets_a_warning(void)
+{
+    static const char *const cases[][2] = {
+        {BANNER "Rank 7 Pid 1 on a device 7\n" HEALTHY, "the log has 8 GPUs on 1 host"},
+        {BANNER "1000000000 250000000 float sum -1 21000 47.62 83.33 0\n", "busbw does not fit"},
+        {BANNER HEALTHY "starting: hypercube_perf\n" HEALTHY, "hypercube_perf is not simulated"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct error error = {0};
+        json_t *result = validate(cases[i][0], NULL, false, &error);
+        CHECK_CONTAINS(json_string_value(item(result, "warnings", 0)), cases[i][1]);
+        json_decref(result);
+    }
+}
+
+static void cancelling_stops_at_the_row_in_hand(void)
+{
+    struct error error = {0};
+    json_t *result = validate(BANNER HEALTHY SLOW, NULL, true, &error);
+    CHECK_TEXT(json_string_value(json_object_get(result, "status")), "interrupted");
+    CHECK(!item(result, "rows", 1));
+    json_decref(result);
+}
+
+TEST_MAIN(TEST(a_slow_cluster_is_told_at_which_sizes),
+          TEST(op_is_needed_only_where_the_log_does_not_say),
+          TEST(a_log_of_some_other_cluster_gets_a_warning),
+          TEST(cancelling_stops_at_the_row_in_hand))
