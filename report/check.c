@@ -14,8 +14,7 @@ static void write_work(struct document *document, const json_t *check)
                       show_several(field_number(check, "work.transfers"), "transfer").text,
                       show_several(field_number(check, "work.chunk_hops"), "chunk-hop").text,
                       show_field(check, "work.chunk_hops_limit").text));
-    FOR_EACH(op, i, field(check, "ops"))
-    {
+    FOR_EACH (op, i, field(check, "ops")) {
         write_subheading(document,
                          joined(document, field_text(op, "name"), ": ", work_phrase(document, op)));
         write_fact(document, "algorithm", algorithm_phrase(document, op));
@@ -29,8 +28,28 @@ static void write_work(struct document *document, const json_t *check)
     }
 }
 
+static void write_points(struct document *document, const json_t *check)
+{
+    static const struct column_of_field columns[] = {
+        {"GPUs", "fabric.gpus"},      {"cost", "fabric.cost_usd"},
+        {"sends", "work.sent_bytes"}, {"transfers", "work.transfers"},
+        {"chunk", "chunk_bytes"},     {"chunk-hops", "work.chunk_hops"}};
+    const json_t *points = field(check, "points");
+    double seeds = field_number(check, "seeds");
+    write_title(document, phrase(document, "%s%s, all valid. What each asks for, by estimate:",
+                                 show_several((double)json_array_size(points), "point").text,
+                                 seeds > 1 ? phrase(document, " of %.0f seeds each", seeds) : ""));
+    write_point_table(document, points, columns, COUNT_OF(columns));
+    write_paragraph(document, TONE_PLAIN,
+                    "To see one point's resolved scenario, pin each swept key with --set.");
+}
+
 void write_check(struct document *document, const json_t *check)
 {
+    if (field(check, "points")) {
+        write_points(document, check);
+        return;
+    }
     struct text *out = document->out;
     add_yaml(out, field(check, "scenario"));
     start_block(document);

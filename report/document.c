@@ -79,8 +79,8 @@ void write_subheading(struct document *document, const char *text)
 
 void write_paragraph(struct document *document, enum tone tone, const char *text)
 {
-    static const char *const classes[] = {"", " class=\"quiet\"", " class=\"verdict\"",
-                                          " class=\"verdict bad\""};
+    static const char *const classes[] = {"", " class=\"quiet\"", " class=\"item\"",
+                                          " class=\"verdict\"", " class=\"verdict bad\""};
     write_block(document, "p", classes[tone], text);
 }
 
@@ -113,8 +113,7 @@ void write_fact(struct document *document, const char *label, const char *text)
 
 void write_facts(struct document *document, const char *label, const json_t *texts)
 {
-    FOR_EACH(text, i, texts)
-    {
+    FOR_EACH (text, i, texts) {
         write_fact(document, label, text_of(text));
     }
 }

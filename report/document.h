@@ -47,6 +47,7 @@ const char *link_phrase(struct document *document, const char *name);
 enum tone {
     TONE_PLAIN,
     TONE_QUIET,
+    TONE_ITEM, /* of a list */
     TONE_GOOD, /* a verdict; a page sets these two in a box */
     TONE_BAD,
 };

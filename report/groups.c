@@ -181,8 +181,7 @@ const char *metric_title(struct document *document, const char *metric)
 
 size_t compared_op(const json_t *result)
 {
-    FOR_EACH(op, i, field(result, "ops"))
-    {
+    FOR_EACH (op, i, field(result, "ops")) {
         if (field(op, "closed_form_s")) {
             return i;
         }
@@ -223,4 +222,10 @@ const char *set_phrase(struct document *document, const json_t *sweep, const jso
         }
     }
     return text;
+}
+
+bool is_size_axis(const json_t *sweep, size_t axis)
+{
+    return axis_unit(sweep, axis) == UNIT_SIZE &&
+           ends_with(field_text(axis_at(sweep, axis), "key"), ".size");
 }

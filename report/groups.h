@@ -12,6 +12,7 @@ size_t axis_length(const json_t *sweep, size_t axis);
 /* The end of its key, as much as tells it from the other axes: "algorithm". */
 const char *axis_name(const json_t *sweep, size_t axis);
 enum unit axis_unit(const json_t *sweep, size_t axis);
+bool is_size_axis(const json_t *sweep, size_t axis); /* of messages */
 /* The value as a quantity, or NAN. */
 double axis_number(const json_t *sweep, size_t axis, size_t place);
 const char *axis_value(struct document *document, const json_t *sweep, size_t axis, size_t place);

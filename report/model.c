@@ -7,8 +7,7 @@ static void write_quantities(struct document *document, const char *title, const
     struct table table = {.document = document};
     table_words(&table, title);
     table_words(&table, "");
-    FOR_EACH(row, i, rows)
-    {
+    FOR_EACH (row, i, rows) {
         table_row(&table, false);
         table_cell(&table, around(document, "  ", field_text(row, "label"), ""));
         table_field(&table, row, "text");
@@ -22,8 +21,7 @@ void write_model(struct document *document, const json_t *model)
                                  field_text(model, "expression")));
     write_quantities(document, "given", field(model, "given"));
     write_quantities(document, "gives", field(model, "answers"));
-    FOR_EACH(note, i, field(model, "notes"))
-    {
+    FOR_EACH (note, i, field(model, "notes")) {
         write_paragraph(document, TONE_PLAIN, sentence(document, text_of(note)));
     }
 }

@@ -1,4 +1,5 @@
 /* One op: its simulated time beside the closed form and the bounds, then its details. */
+#include "report/figures/figures.h"
 #include "report/sections.h"
 #include "report/table.h"
 
@@ -225,8 +226,7 @@ static void write_tail_by_size(struct document *document, const json_t *classes)
             table_numbers(&table, ranks[r].title);
         }
         table_numbers(&table, "jitter");
-        FOR_EACH(class, i, classes)
-        {
+        FOR_EACH (class, i, classes) {
             const json_t *spread = field(class, pass == 0 ? "time_s" : "slowdown");
             table_row(&table, false);
             table_cell(&table, joined(document, show_field(class, "min_bytes").text, " to ",
@@ -259,8 +259,7 @@ static void write_gap(struct document *document, const json_t *op)
     table_cell(&table, "closed form");
     table_cell(&table, "");
     table_cell(&table, show(time_s, UNIT_TIME).text);
-    FOR_EACH(cause, i, causes)
-    {
+    FOR_EACH (cause, i, causes) {
         double delta_s = field_number(cause, "delta_s");
         time_s += delta_s;
         table_row(&table, false);
@@ -274,6 +273,9 @@ static void write_gap(struct document *document, const json_t *op)
     table_cell(&table, "simulated");
     table_cell(&table, "");
     table_field(&table, op, "time_s");
+    if (is_page(document)) {
+        draw_gap(document, op);
+    }
     table_write(&table);
     write_paragraph(document, TONE_PLAIN, sentence(document, field_text(op, "explanation")));
 }

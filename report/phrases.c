@@ -91,8 +91,7 @@ static void add_value(struct text *text, const char *key, const json_t *value, u
     } else if (json_is_string(value)) {
         text_add(text, text_of(value));
     } else if (depth < VALUE_MAX_DEPTH) {
-        FOR_EACH(item, i, value)
-        {
+        FOR_EACH (item, i, value) {
             text_add(text, i > 0 ? ", " : "");
             add_value(text, key, item, depth + 1);
         }

@@ -47,7 +47,7 @@ struct report_files {
 bool report_files(const json_t *object, struct report_files *files, struct error *error);
 void report_files_free(struct report_files *files);
 
-/* Whether report_files() could give this name, so that those of an earlier run can be removed. */
+/* Whether a name has the form of those that report_files() gives, and so is no path. */
 bool report_owns_file(const char *name);
 
 #define REPORT_TIMELINE_MAX_BYTES 50000000

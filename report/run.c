@@ -1,9 +1,10 @@
 /* A run's document: the verdict, each op beside its closed form, and what the network did. */
-#include "report/groups.h"
+#include "report/figures/figures.h"
 #include "report/sections.h"
 #include "report/table.h"
 
 #define PAGE_MAX_OPS 40
+#define VERDICTS_MAX 3
 
 static void write_status(struct document *document, const json_t *result)
 {
@@ -68,8 +69,7 @@ static void write_refinement(struct document *document, const json_t *refine)
     table_numbers(&table, "time");
     table_numbers(&table, "change");
     table_words(&table, "");
-    FOR_EACH(run, i, field(refine, "runs"))
-    {
+    FOR_EACH (run, i, field(refine, "runs")) {
         table_row(&table, false);
         table_field(&table, run, "chunk_bytes");
         table_field(&table, run, "time_s");
@@ -111,18 +111,80 @@ static void write_flows(struct document *document, const json_t *flows)
     write_rest(document, json_array_size(flows), row_limit(document));
 }
 
+/* An op's time, closed form, limit and deadline in a sentence or two. */
+static const char *op_verdict(struct document *document, const json_t *op)
+{
+    const char *name = field_text(op, "name");
+    if (!field_is(op, "status", "completed")) {
+        return joined(document, phrase(document, "%s did not complete.", name), " ",
+                      sentence(document, field_text(op, "waiting_for")));
+    }
+    const char *text = phrase(document, "%s took %s", name, show_field(op, "time_s").text);
+    if (field(op, "closed_form_s")) {
+        text = phrase(
+            document, "%s; its closed form gives %s%s", text, show_field(op, "closed_form_s").text,
+            around(document, " (",
+                   show_change(field_number(op, "time_s"), field_number(op, "closed_form_s")).text,
+                   ")"));
+    }
+    text = joined(
+        document, phrase(document, "%s.", text), " ",
+        sentence(document, around(document, "the limit is ", limit_phrase(document, op), "")));
+    const json_t *met = field(op, "deadline_met");
+    if (json_is_boolean(met)) {
+        text = phrase(document, "%s Its deadline of %s was %s.", text,
+                      show_field(op, "deadline_s").text, json_is_true(met) ? "met" : "missed");
+    }
+    return text;
+}
+
+static void write_verdict(struct document *document, const json_t *result)
+{
+    const json_t *ops = field(result, "ops");
+    if (json_array_size(ops) != 1 || !field_is(result, "status", "completed")) {
+        write_status(document, result);
+    }
+    /* Of many ops, those that went wrong and the longest. */
+    const json_t *longest = json_array_get(ops, 0);
+    FOR_EACH (op, i, ops) {
+        longest = field_number(op, "time_s") > field_number(longest, "time_s") ? op : longest;
+    }
+    size_t written = 0;
+    FOR_EACH (op, i, ops) {
+        const json_t *met = field(op, "deadline_met");
+        bool bad = json_is_false(met) || !field_is(op, "status", "completed");
+        if (op == longest ||
+            ((bad || json_array_size(ops) <= VERDICTS_MAX) && written++ < VERDICTS_MAX)) {
+            write_paragraph(document, bad ? TONE_BAD : TONE_GOOD, op_verdict(document, op));
+        }
+    }
+}
+
 void write_run(struct document *document, const json_t *result)
 {
     const json_t *ops = field(result, "ops");
     write_title(document, scenario_title(result, "Run"));
-    write_setting(document, result);
-    write_status(document, result);
+    if (is_page(document)) {
+        write_verdict(document, result);
+        write_setting(document, result);
+        write_facts(document, "warning", field(result, "warnings"));
+        write_heading(document, "The workload");
+        draw_comparison(document, ops);
+    } else {
+        write_setting(document, result);
+        write_status(document, result);
+    }
     if (json_array_size(ops) > 1) {
         write_op_table(document, ops);
     }
-    FOR_EACH(op, i, ops)
-    {
-        write_op(document, op);
+    FOR_EACH (op, i, ops) {
+        if (!is_page(document) || i < PAGE_MAX_OPS) {
+            write_op(document, op);
+        }
+    }
+    if (is_page(document)) {
+        draw_completion(document, ops);
+        draw_timeline(document, result);
     }
     write_network(document, result);
     write_refinement(document, field(result, "refine"));

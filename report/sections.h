@@ -11,6 +11,7 @@ static inline size_t row_limit(const struct document *document)
     return is_page(document) ? PAGE_MAX_ROWS : SIZE_MAX;
 }
 
+void write_document(struct document *document, const json_t *object, enum report_kind kind);
 void write_run(struct document *document, const json_t *result);
 void write_sweep(struct document *document, const json_t *sweep);
 void write_check(struct document *document, const json_t *check);
@@ -42,3 +43,6 @@ void write_op_briefly(struct document *document, const json_t *op);
 
 void write_network(struct document *document, const json_t *result);
 void write_sweep_table(struct document *document, const json_t *sweep);
+void write_recommendation(struct document *document, const json_t *sweep);
+const char *storm_phrase(struct document *document, const json_t *storm);
+const char *deadlock_phrase(struct document *document, const json_t *deadlock);

@@ -75,8 +75,7 @@ void write_setting(struct document *document, const json_t *result)
 {
     write_fact(document, "machine", machine_phrase(document, result));
     write_fact(document, "network", network_phrase(document, result));
-    FOR_EACH(fault, i, field(result, "scenario.faults"))
-    {
+    FOR_EACH (fault, i, field(result, "scenario.faults")) {
         if (i < row_limit(document)) {
             write_fact(document, "fault", value_phrase(document, "", fault));
         }

@@ -1,4 +1,5 @@
 /* A sweep's document: what was varied, its table, the findings, and the choice with its risks. */
+#include "report/figures/figures.h"
 #include "report/groups.h"
 #include "report/sections.h"
 #include "report/table.h"
@@ -9,6 +10,7 @@
 #define EXPLAINED_MAX 4
 #define VERDICTS_MAX 6
 #define PROBLEMS_MAX 10
+#define PAGE_MAX_GAPS 12
 
 typedef const char *result_phrase(struct document *document, const json_t *result);
 
@@ -57,8 +59,7 @@ static void write_experiment(struct document *document, const json_t *sweep)
 static void write_status(struct document *document, const json_t *sweep)
 {
     size_t completed = 0;
-    FOR_EACH(point, i, field(sweep, "points"))
-    {
+    FOR_EACH (point, i, field(sweep, "points")) {
         completed += field_is(point, "status", "completed");
     }
     size_t count = json_array_size(field(sweep, "points"));
@@ -74,8 +75,7 @@ static void write_status(struct document *document, const json_t *sweep)
 static void write_problems(struct document *document, const json_t *sweep)
 {
     size_t count = 0;
-    FOR_EACH(point, i, field(sweep, "points"))
-    {
+    FOR_EACH (point, i, field(sweep, "points")) {
         if (field_is(point, "status", "completed") || field_is(point, "status", "not-run") ||
             ++count > PROBLEMS_MAX) {
             continue;
@@ -105,8 +105,7 @@ static void write_verdicts(struct document *document, const json_t *sweep, enum 
                                is_page(document) ? "in bold" : "starred"));
         return;
     }
-    FOR_EACH(comparison, i, comparisons)
-    {
+    FOR_EACH (comparison, i, comparisons) {
         const char *verdict = field_text(comparison, "verdict");
         if (json_array_size(comparisons) == 1) {
             write_paragraph(document, field(comparison, "leader") ? tone : TONE_BAD, verdict);
@@ -118,8 +117,7 @@ static void write_verdicts(struct document *document, const json_t *sweep, enum 
 
 static void write_crossovers(struct document *document, const json_t *sweep)
 {
-    FOR_EACH(crossover, i, field(sweep, "crossovers"))
-    {
+    FOR_EACH (crossover, i, field(sweep, "crossovers")) {
         const char *text = phrase(
             document, "%s leads below about %s and %s above (between the runs at %s and %s)",
             set_phrase(document, sweep, field(crossover, "from")),
@@ -144,6 +142,7 @@ static void write_scaling(struct document *document, const json_t *sweep)
 {
     static const struct column_of_field columns[] = {
         {"GPUs", "gpus"},
+        {"work", "work"},
         {"time", "time_s"},
         {"speed-up", "speedup"},
         {"ideal", "ideal_speedup"},
@@ -151,8 +150,7 @@ static void write_scaling(struct document *document, const json_t *sweep)
         {"communication", "communication_s"},
         {"of the time", "communication_share"},
     };
-    FOR_EACH(curve, i, field(sweep, "scaling"))
-    {
+    FOR_EACH (curve, i, field(sweep, "scaling")) {
         write_subheading(document, joined(document, "Scaling", ": ",
                                           set_phrase(document, sweep, field(curve, "where"))));
         write_records(document, field(curve, "rows"), columns, COUNT_OF(columns),
@@ -180,7 +178,7 @@ static void write_rows_explained(struct document *document, const json_t *sweep)
         const json_t *result = group_result(sweep, g);
         const json_t *op = json_array_get(field(result, "ops"), compared_op(result));
         bool wanted = group_count(sweep) <= EXPLAINED_MAX || g == sole_leader(sweep) ||
-                      (field(op, "causes") && g < row_limit(document));
+                      (field(op, "causes") && (!is_page(document) || g < PAGE_MAX_GAPS));
         if (!wanted || !op) {
             continue;
         }
@@ -195,6 +193,8 @@ static void write_rows_explained(struct document *document, const json_t *sweep)
         }
         write_subheading(document, joined(document, name, ": ", show_field(op, "time_s").text));
         write_op_briefly(document, op);
+        write_fact(document, "pause tree", storm_phrase(document, field(result, "storm")));
+        write_fact(document, "DEADLOCK", deadlock_phrase(document, field(result, "deadlock")));
     }
 }
 
@@ -206,6 +206,7 @@ void write_sweep(struct document *document, const json_t *sweep)
         write_status(document, sweep);
         write_verdicts(document, sweep, TONE_GOOD);
         write_experiment(document, sweep);
+        draw_sweep(document, sweep);
         write_heading(document, "Results");
         write_sweep_table(document, sweep);
     } else {
@@ -218,4 +219,7 @@ void write_sweep(struct document *document, const json_t *sweep)
     write_problems(document, sweep);
     write_scaling(document, sweep);
     write_rows_explained(document, sweep);
+    if (is_page(document)) {
+        write_recommendation(document, sweep);
+    }
 }

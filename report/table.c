@@ -227,3 +227,28 @@ void write_rest(struct document *document, size_t count, size_t limit)
                                show((double)count, UNIT_COUNT).text));
     }
 }
+
+void write_point_table(struct document *document, const json_t *points,
+                       const struct column_of_field *columns, size_t column_count)
+{
+    struct table table = {.document = document};
+    const json_t *keys = field(json_array_get(points, 0), "set");
+    for (struct member key = {0}; next_member(keys, &key);) {
+        const char *dot = strrchr(key.key, '.');
+        table_words(&table, dot ? dot + 1 : key.key);
+    }
+    for (size_t c = 0; c < column_count; c++) {
+        table_numbers(&table, columns[c].title);
+    }
+    FOR_EACH (point, i, points) {
+        table_row(&table, false);
+        for (struct member key = {0}; next_member(keys, &key);) {
+            table_cell(&table,
+                       value_phrase(document, "", json_object_get(field(point, "set"), key.key)));
+        }
+        for (size_t c = 0; c < column_count; c++) {
+            table_field(&table, field(point, "result"), columns[c].path);
+        }
+    }
+    table_write(&table);
+}

@@ -42,3 +42,6 @@ void write_records(struct document *document, const json_t *records,
                    const struct column_of_field *columns, size_t column_count, size_t limit);
 /* Says so if only `limit` of `count` rows were shown. */
 void write_rest(struct document *document, size_t count, size_t limit);
+/* A row for each `{set, result}`: the values of the swept keys, then fields of the result. */
+void write_point_table(struct document *document, const json_t *points,
+                       const struct column_of_field *columns, size_t column_count);

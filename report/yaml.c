@@ -45,8 +45,7 @@ static void add_flow(struct text *text, const json_t *value)
         text_add(text, exact_number(json_real_value(value)).text);
     } else if (json_is_array(value)) {
         text_add(text, "[");
-        FOR_EACH(item, i, value)
-        {
+        FOR_EACH (item, i, value) {
             text_add(text, i > 0 ? ", " : "");
             add_flow(text, item);
         }
@@ -69,8 +68,7 @@ static void add_flow(struct text *text, const json_t *value)
 /* A scalar, an empty collection or a list of scalars. */
 static bool is_simple(const json_t *value)
 {
-    FOR_EACH(item, i, value)
-    {
+    FOR_EACH (item, i, value) {
         if (json_is_array(item) || json_is_object(item)) {
             return false;
         }
@@ -103,8 +101,7 @@ static bool add_inline(struct text *text, const json_t *value, size_t used)
 /* `first_indent` differs from `indent` where the first line continues a list's dash. */
 static void add_block(struct text *text, const json_t *value, size_t first_indent, size_t indent)
 {
-    FOR_EACH(item, i, value)
-    {
+    FOR_EACH (item, i, value) {
         add_spaces(text, i == 0 ? first_indent : indent);
         text_add(text, "-");
         if (!add_inline(text, item, indent + INDENT)) {

@@ -1,0 +1,258 @@
+/* A sweep as curves over a numeric key: the algorithm frontier, the bandwidth cliff, scaling. */
+#include "report/figures/figures.h"
+#include "report/groups.h"
+#include "report/plot/charts.h"
+
+#include <string.h>
+
+#define PANELS_MAX 6
+#define CURVE_POINTS_MAX 200
+
+/* The other axes tell apart either the curves of one panel, or the panels. */
+struct plan {
+    const json_t *sweep;
+    size_t x_axis;
+    unsigned curve_axes, panel_axes;
+    size_t curve_count, panel_count;
+    const char *metric;
+};
+
+/* Numbers the combinations of some axes. */
+static size_t combination_of(const json_t *sweep, size_t group, unsigned axes)
+{
+    size_t number = 0;
+    for (size_t a = 0; a < axis_count(sweep); a++) {
+        number =
+            axes >> a & 1 ? number * axis_length(sweep, a) + group_place(sweep, group, a) : number;
+    }
+    return number;
+}
+
+static struct plan plan_curves(const json_t *sweep, size_t x_axis)
+{
+    struct plan plan = {sweep, x_axis, 0, 0, 1, 1, plotted_metric(sweep)};
+    /* Choices first, since they are what a reader compares. */
+    for (size_t turn = 0; turn < 2 * axis_count(sweep); turn++) {
+        size_t a = turn % axis_count(sweep);
+        size_t length = axis_length(sweep, a);
+        bool is_choice = field_is(axis_at(sweep, a), "role", "choice");
+        if (a == x_axis || length < 2 || is_choice != (turn < axis_count(sweep))) {
+            continue;
+        }
+        if (plan.curve_count == 1 || (plan.curve_count * length <= SERIES_MAX && is_choice)) {
+            plan.curve_axes |= 1U << a;
+            plan.curve_count *= length;
+        } else {
+            plan.panel_axes |= 1U << a;
+            plan.panel_count = MIN(plan.panel_count * length, 1000000);
+        }
+    }
+    return plan;
+}
+
+static struct point point_of(const struct plan *plan, size_t g, const char *metric)
+{
+    const json_t *sweep = plan->sweep;
+    return (struct point){
+        .x = axis_number(sweep, plan->x_axis, group_place(sweep, g, plan->x_axis)),
+        .y = group_metric(sweep, g, metric, "mean"),
+        .low = group_metric(sweep, g, metric, "ci_low"),
+        .high = group_metric(sweep, g, metric, "ci_high"),
+    };
+}
+
+static void add_curve(struct line_chart *chart, const struct plan *plan, const size_t *groups,
+                      size_t count, size_t curve)
+{
+    struct document *document = chart->document;
+    const json_t *sweep = plan->sweep;
+    const char *name = group_name(document, sweep, groups[0], plan->curve_axes);
+    const char *colour = series_colour(curve);
+    lines_series(chart, (struct series){*name ? name : "simulated", colour, series_shape(curve),
+                                        .line = true});
+    for (size_t i = 0; i < count; i++) {
+        struct point point = point_of(plan, groups[i], plan->metric);
+        /* Where only conditions are swept, the smallest job is "best", which says nothing. */
+        point.ringed =
+            field_true(group_at(sweep, groups[i]), "best") &&
+            (plan->curve_count > 1 || field_is(axis_at(sweep, plan->x_axis), "role", "choice"));
+        lines_point(chart, point);
+        if (point.ringed) {
+            legend_add(&chart->legend,
+                       (struct legend_entry){"best", INK, SHAPE_RING, false, false});
+        }
+    }
+    const json_t *ops = field(group_result(sweep, groups[0]), "ops");
+    if (strcmp(plan->metric, "time_s") != 0 || json_array_size(ops) > 1) {
+        return;
+    }
+    lines_series(chart, (struct series){joined(document, name, ", ", "closed form"), colour,
+                                        .line = true, .dashed = true, .unlisted = true});
+    for (size_t i = 0; i < count; i++) {
+        struct point point = point_of(plan, groups[i], "closed_form_s");
+        lines_point(chart, (struct point){.x = point.x, .y = point.y});
+        if (!isnan(point.y)) {
+            legend_add(&chart->legend,
+                       (struct legend_entry){"closed form", plan->curve_count > 1 ? GREY : colour,
+                                             SHAPE_NONE, true, true});
+        }
+    }
+}
+
+/* Whether a group has every value of `where`. */
+static bool is_within(const json_t *group, const json_t *where)
+{
+    for (struct member member = {0}; next_member(where, &member);) {
+        if (!json_equal(member.value, json_object_get(field(group, "set"), member.key))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void add_rules(struct line_chart *chart, const struct plan *plan, size_t group)
+{
+    struct document *document = chart->document;
+    const json_t *sweep = plan->sweep;
+    FOR_EACH (crossover, i, field(sweep, "crossovers")) {
+        if (field_is(crossover, "key", field_text(axis_at(sweep, plan->x_axis), "key")) &&
+            is_within(group_at(sweep, group), field(crossover, "where")) && chart->rule_count < 8) {
+            lines_rule(chart,
+                       (struct rule){true, field_number(crossover, "size_bytes"),
+                                     phrase(document, "%s from %s",
+                                            set_phrase(document, sweep, field(crossover, "to")),
+                                            show_field(crossover, "size_bytes").text)});
+        }
+    }
+    const json_t *ops = field(group_result(sweep, group), "ops");
+    const json_t *op = json_array_get(ops, 0);
+    bool timed = strcmp(plan->metric, "time_s") == 0 || strcmp(plan->metric, "exposed_s") == 0;
+    if (timed && json_array_size(ops) == 1 && !field(op, "repeat") &&
+        strcmp(axis_name(sweep, plan->x_axis), "deadline") != 0) {
+        lines_rule(chart, (struct rule){
+                              false, field_number(op, "deadline_s"),
+                              phrase(document, "deadline, %s", show_field(op, "deadline_s").text)});
+    }
+}
+
+static const char *x_title(const json_t *sweep, size_t axis)
+{
+    const char *name = axis_name(sweep, axis);
+    return is_size_axis(sweep, axis)       ? "message size"
+           : strcmp(name, "off_node") == 0 ? "traffic that leaves the node"
+                                           : name;
+}
+
+static void draw_panel(struct document *document, const struct plan *plan, size_t panel)
+{
+    const json_t *sweep = plan->sweep;
+    size_t length = MIN(axis_length(sweep, plan->x_axis), AXIS_MAX_TICKS + 1);
+    double ticks[AXIS_MAX_TICKS + 1];
+    for (size_t i = 0; i < length; i++) {
+        ticks[i] = axis_number(sweep, plan->x_axis, i);
+    }
+    /* Values that grow by a factor are evenly spaced on a logarithmic axis. */
+    bool geometric =
+        length >= 3 && ticks[length - 1] - ticks[length - 2] > 1.9 * (ticks[1] - ticks[0]);
+    enum unit unit = unit_of_key(plan->metric);
+    struct line_chart chart = {
+        .document = document,
+        .x = {.title = x_title(sweep, plan->x_axis),
+              .unit = axis_unit(sweep, plan->x_axis),
+              .must_be_log = geometric,
+              .own_ticks = ticks,
+              .own_tick_count = length},
+        .y = {.title = metric_title(document, plan->metric),
+              .unit = unit,
+              .may_be_log = geometric && unit == UNIT_TIME},
+    };
+    size_t groups[SERIES_MAX][CURVE_POINTS_MAX];
+    size_t counts[SERIES_MAX] = {0};
+    size_t stride = axis_length(sweep, plan->x_axis) / CURVE_POINTS_MAX + 1;
+    for (size_t g = 0; g < group_count(sweep); g++) {
+        size_t curve = combination_of(sweep, g, plan->curve_axes);
+        if (combination_of(sweep, g, plan->panel_axes) == panel && curve < SERIES_MAX &&
+            group_place(sweep, g, plan->x_axis) % stride == 0 && counts[curve] < CURVE_POINTS_MAX) {
+            groups[curve][counts[curve]++] = g;
+        }
+    }
+    if (counts[0] == 0) {
+        return;
+    }
+    for (size_t curve = 0; curve < SERIES_MAX && counts[curve] > 0; curve++) {
+        add_curve(&chart, plan, groups[curve], counts[curve], curve);
+    }
+    add_rules(&chart, plan, groups[0][0]);
+    bool frontier = is_size_axis(sweep, plan->x_axis) && plan->curve_count > 1;
+    lines_write(
+        &chart,
+        unit == UNIT_BYTE_RATE ? "bandwidth"
+        : frontier             ? "frontier"
+                               : "curves",
+        phrase(document, "The %s against %s%s.%s%s", chart.y.title, chart.x.title,
+               around(document, ", for ",
+                      group_name(document, sweep, groups[0][0], plan->panel_axes), ""),
+               seed_count(sweep) > 1 ? " Error bars are 95% confidence intervals over the seeds."
+                                     : "",
+               plan->curve_count > SERIES_MAX ? " Only the first eight curves are drawn." : ""));
+}
+
+void draw_curves(struct document *document, const json_t *sweep, size_t x_axis)
+{
+    struct plan plan = plan_curves(sweep, x_axis);
+    for (size_t panel = 0; panel < MIN(plan.panel_count, PANELS_MAX); panel++) {
+        draw_panel(document, &plan, panel);
+    }
+    if (plan.panel_count > PANELS_MAX) {
+        write_paragraph(document, TONE_QUIET,
+                        phrase(document, "These are the first %d of %zu such figures.", PANELS_MAX,
+                               plan.panel_count));
+    }
+    bool is_cliff = strcmp(axis_name(sweep, x_axis), "off_node") == 0;
+    if ((is_cliff || is_size_axis(sweep, x_axis)) && plan.panel_count == 1 &&
+        unit_of_key(plan.metric) == UNIT_TIME) {
+        plan.metric = is_cliff ? "algbw_Bps" : "busbw_Bps";
+        draw_panel(document, &plan, 0);
+    }
+}
+
+void draw_scaling(struct document *document, const json_t *sweep)
+{
+    static const struct {
+        const char *path;
+        struct series series;
+    } lines[] = {
+        {"speedup", {"simulated", BLUE, SHAPE_CIRCLE, .line = true}},
+        {"fixed_residual_speedup", {"fixed residual", ORANGE, .line = true, .dashed = true}},
+        {"ideal_speedup", {"ideal", GREY, .line = true, .dashed = true}},
+    };
+    const json_t *curves = field(sweep, "scaling");
+    for (size_t c = 0; c < MIN(json_array_size(curves), PANELS_MAX); c++) {
+        const json_t *rows = field(json_array_get(curves, c), "rows");
+        size_t count = MIN(json_array_size(rows), CURVE_POINTS_MAX);
+        double gpus[CURVE_POINTS_MAX];
+        struct line_chart chart = {
+            .document = document,
+            .x = {.title = "GPUs",
+                  .unit = UNIT_COUNT,
+                  .must_be_log = true,
+                  .own_ticks = gpus,
+                  .own_tick_count = count},
+            .y = {.title = "speed-up", .unit = UNIT_FACTOR, .must_be_log = true}};
+        for (size_t l = 0; l < COUNT_OF(lines); l++) {
+            lines_series(&chart, lines[l].series);
+            for (size_t r = 0; r < count; r++) {
+                gpus[r] = field_number(json_array_get(rows, r), "gpus");
+                lines_point(&chart, (struct point){
+                                        .x = gpus[r],
+                                        .y = field_number(json_array_get(rows, r), lines[l].path)});
+            }
+        }
+        const char *where = set_phrase(document, sweep, field(json_array_get(curves, c), "where"));
+        lines_write(&chart, "scaling",
+                    phrase(document,
+                           "Speed-up over the smallest machine%s. The fixed-residual curve "
+                           "leaves out the communication that grows with the fleet.",
+                           around(document, ", for ", where, "")));
+    }
+}

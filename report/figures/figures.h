@@ -1,0 +1,20 @@
+/* The figures of a page. Each draws nothing where the JSON has nothing for it. */
+#pragma once
+
+#include "report/document.h"
+
+/* Of a run. */
+void draw_comparison(struct document *document, const json_t *ops);
+void draw_gap(struct document *document, const json_t *op);
+void draw_completion(struct document *document, const json_t *ops);
+void draw_timeline(struct document *document, const json_t *result);
+void draw_fabric(struct document *document, const json_t *result);
+void draw_series(struct document *document, const json_t *result);
+void draw_pause_tree(struct document *document, const json_t *storm);
+
+/* Of a sweep: those that suit what it varies. */
+void draw_sweep(struct document *document, const json_t *sweep);
+void draw_curves(struct document *document, const json_t *sweep, size_t x_axis);
+void draw_scaling(struct document *document, const json_t *sweep);
+
+void draw_validation(struct document *document, const json_t *validation);

@@ -1,0 +1,264 @@
+/* Picks a sweep's figures from what it varies; and its bars, grid and Pareto front. */
+#include "report/figures/figures.h"
+#include "report/groups.h"
+#include "report/plot/charts.h"
+
+#include <string.h>
+
+#define FIGURES_MAX 6 /* of one kind */
+#define BARS_MAX 40
+#define GRID_SIDE_MAX 40
+#define POINTS_MAX 1000
+
+/* The axes that tell a comparison's groups apart. */
+static unsigned axes_within(const json_t *sweep, const json_t *comparison)
+{
+    unsigned axes = 0;
+    for (size_t a = 0; a < axis_count(sweep); a++) {
+        const char *key = field_text(axis_at(sweep, a), "key");
+        axes |= json_object_get(field(comparison, "where"), key) ? 0 : 1U << a;
+    }
+    return axes;
+}
+
+static const char *with_conditions(struct document *document, const json_t *sweep,
+                                   const json_t *comparison, const char *caption)
+{
+    return joined(
+        document, caption, " ",
+        around(document, "For ", set_phrase(document, sweep, field(comparison, "where")), "."));
+}
+
+static void add_interval(struct bar_chart *chart, const json_t *sweep, size_t group, size_t row)
+{
+    const char *metric = plotted_metric(sweep);
+    double low = group_metric(sweep, group, metric, "ci_low");
+    bars_add(chart, (struct bar){row, BAR_INTERVAL, low < 0 ? 0 : low,
+                                 group_metric(sweep, group, metric, "ci_high"), .colour = INK,
+                                 .name = "95% confidence interval"});
+}
+
+static void add_group_bar(struct bar_chart *chart, const json_t *sweep, size_t g, unsigned axes)
+{
+    struct document *document = chart->document;
+    const json_t *group = group_at(sweep, g);
+    const char *metric = plotted_metric(sweep);
+    double value = group_metric(sweep, g, metric, "mean");
+    bool best = field_true(group, "best");
+    bool tied = field_true(group, "tied");
+    const char *note = group_completed(sweep, g)
+                           ? joined(document, show(value, chart->axis.unit).text, ", ",
+                                    field_text(group, "binding"))
+                           : field_text(group, "status");
+    size_t row = bars_row(chart, group_name(document, sweep, g, axes), note, best);
+    bars_add(chart, (struct bar){row, BAR_SOLID, 0, value,
+                                 .colour = best   ? BLUE
+                                           : tied ? GREEN
+                                                  : SKY,
+                                 .name = best   ? "best"
+                                         : tied ? "tied for best"
+                                                : "simulated"});
+    bool exposed = strcmp(metric, "exposed_s") == 0;
+    double time_s = group_metric(sweep, g, "time_s", "mean");
+    const json_t *result = group_result(sweep, g);
+    bool alone = json_array_size(field(result, "ops")) == 1;
+    if (exposed && alone && time_s > value) {
+        bars_add(chart, (struct bar){row, BAR_SOLID, value, time_s, .colour = PALE,
+                                     .name = "hidden behind compute"});
+    }
+    add_interval(chart, sweep, g, row);
+    if (alone && (exposed || strcmp(metric, "time_s") == 0)) {
+        bars_add(chart, (struct bar){row, BAR_MARKER, 0, group_mean(sweep, g, 0, "closed_form_s"),
+                                     SHAPE_DIAMOND, ORANGE, .name = "closed form"});
+        double repeats = fmax(group_mean(sweep, g, 0, "repeat"), 1);
+        bars_add(chart,
+                 (struct bar){row, BAR_MARKER, 0, repeats * group_mean(sweep, g, 0, "deadline_s"),
+                              SHAPE_TICK, VERMILION, .name = "deadline"});
+    }
+}
+
+static struct axis metric_axis(struct document *document, const json_t *sweep)
+{
+    const char *metric = plotted_metric(sweep);
+    return (struct axis){.title = metric_title(document, metric), .unit = unit_of_key(metric)};
+}
+
+static void draw_bars(struct document *document, const json_t *sweep, const json_t *comparison)
+{
+    struct bar_chart chart = {.document = document, .axis = metric_axis(document, sweep)};
+    const json_t *groups = field(comparison, "groups");
+    for (size_t i = 0; i < MIN(json_array_size(groups), BARS_MAX); i++) {
+        add_group_bar(&chart, sweep, index_of(json_array_get(groups, i)),
+                      axes_within(sweep, comparison));
+    }
+    const char *caption =
+        phrase(document, "The %s of %s, with what limits it; %s is better.", chart.axis.title,
+               json_array_size(groups) > BARS_MAX ? "the first choices" : "each choice",
+               field_true(sweep, "maximize") ? "more" : "less");
+    bars_write(&chart, "choices", with_conditions(document, sweep, comparison, caption));
+}
+
+static void draw_seeds(struct document *document, const json_t *sweep)
+{
+    struct bar_chart chart = {.document = document, .axis = {.title = "time", .unit = UNIT_TIME}};
+    double mean_s = group_metric(sweep, 0, "time_s", "mean");
+    size_t row = bars_row(&chart, "mean", show(mean_s, UNIT_TIME).text, true);
+    bars_add(&chart, (struct bar){row, BAR_SOLID, 0, mean_s, .colour = BLUE, .name = "mean"});
+    if (strcmp(plotted_metric(sweep), "time_s") == 0) {
+        add_interval(&chart, sweep, 0, row);
+    }
+    for (size_t seed = 0; seed < MIN(seed_count(sweep), BARS_MAX); seed++) {
+        const json_t *point = group_point(sweep, 0, seed);
+        bool completed = field_is(point, "status", "completed");
+        double time_s = completed ? field_number(point, "result.time_s") : (double)NAN;
+        row =
+            bars_row(&chart, phrase(document, "seed %s", show_field(point, "seed").text),
+                     completed ? show(time_s, UNIT_TIME).text : field_text(point, "status"), false);
+        bars_add(&chart, (struct bar){row, BAR_SOLID, 0, time_s, .colour = SKY, .name = "one run"});
+    }
+    bars_write(&chart, "seeds", "The time under each seed, and the mean of them all.");
+}
+
+static void add_priced_point(struct line_chart *chart, const json_t *sweep, size_t g, unsigned axes)
+{
+    struct document *document = chart->document;
+    const char *metric = plotted_metric(sweep);
+    const char *name = group_name(document, sweep, g, axes);
+    struct point point = {
+        .x = group_metric(sweep, g, "cost_usd", "mean"),
+        .y = group_metric(sweep, g, metric, "mean"),
+        .low = group_metric(sweep, g, metric, "ci_low"),
+        .high = group_metric(sweep, g, metric, "ci_high"),
+        .label = name,
+        .ringed = field_true(group_at(sweep, g), "best"),
+    };
+    point.hover = phrase(document, "%s: %s for %s", name, show(point.y, chart->y.unit).text,
+                         show(point.x, UNIT_DOLLARS).text);
+    lines_point(chart, point);
+    if (point.ringed) {
+        legend_add(&chart->legend, (struct legend_entry){"best", INK, SHAPE_RING, false, false});
+    }
+}
+
+static void draw_pareto(struct document *document, const json_t *sweep, const json_t *comparison)
+{
+    const json_t *groups = field(comparison, "groups");
+    if (json_array_size(field(comparison, "pareto")) == 0 || json_array_size(groups) < 2) {
+        return;
+    }
+    struct line_chart chart = {.document = document,
+                               .x = {.title = "cost of the network", .unit = UNIT_DOLLARS},
+                               .y = metric_axis(document, sweep)};
+    chart.y.may_be_log = true;
+    for (int on_front = 1; on_front >= 0; on_front--) {
+        lines_series(&chart,
+                     on_front
+                         ? (struct series){"Pareto front", BLUE, SHAPE_CIRCLE, .line = true}
+                         : (struct series){"beaten on both counts", GREY, .shape = SHAPE_SQUARE});
+        for (size_t i = 0; i < MIN(json_array_size(groups), POINTS_MAX); i++) {
+            size_t g = index_of(json_array_get(groups, i));
+            if (field_true(group_at(sweep, g), "pareto") == on_front) {
+                add_priced_point(&chart, sweep, g, axes_within(sweep, comparison));
+            }
+        }
+    }
+    lines_write(&chart, "pareto",
+                with_conditions(document, sweep, comparison,
+                                phrase(document,
+                                       "Cost against %s. No choice beats one on the Pareto "
+                                       "front on both.",
+                                       chart.y.title)));
+}
+
+static void draw_grid(struct document *document, const json_t *sweep, const size_t axes[2],
+                      const char *metric)
+{
+    bool ranked = strcmp(metric, plotted_metric(sweep)) == 0;
+    struct grid_chart chart = {.document = document,
+                               .row_title = axis_name(sweep, axes[0]),
+                               .column_title = axis_name(sweep, axes[1]),
+                               .value_title = metric_title(document, metric),
+                               .unit = unit_of_key(metric)};
+    if (!grid_start(&chart, MIN(axis_length(sweep, axes[0]), GRID_SIDE_MAX),
+                    MIN(axis_length(sweep, axes[1]), GRID_SIDE_MAX))) {
+        return;
+    }
+    for (size_t row = 0; row < chart.row_count; row++) {
+        chart.row_labels[row] = axis_value(document, sweep, axes[0], row);
+    }
+    for (size_t column = 0; column < chart.column_count; column++) {
+        chart.column_labels[column] = axis_value(document, sweep, axes[1], column);
+    }
+    bool any = false;
+    bool marked = false;
+    for (size_t g = 0; g < group_count(sweep); g++) {
+        size_t row = group_place(sweep, g, axes[0]);
+        size_t column = group_place(sweep, g, axes[1]);
+        struct grid_cell cell = {ranked ? group_metric(sweep, g, metric, "mean")
+                                        : group_mean(sweep, g, WHOLE_RUN, metric),
+                                 field_true(group_at(sweep, g), "best")};
+        if (row < chart.row_count && column < chart.column_count) {
+            chart.cells[row * chart.column_count + column] = cell;
+            any |= cell.value > 0;
+            marked |= cell.marked;
+        }
+    }
+    if (any) {
+        grid_write(&chart, "grid",
+                   phrase(document, "The %s for each %s and %s.%s", chart.value_title,
+                          chart.row_title, chart.column_title,
+                          marked ? " The best is outlined." : ""));
+    }
+}
+
+/* The axis that is best drawn as a curve's x: message size, else a condition, else the longest. */
+static size_t curve_axis(const json_t *sweep)
+{
+    size_t best = SIZE_MAX;
+    size_t best_score = 0;
+    for (size_t a = 0; a < axis_count(sweep); a++) {
+        size_t score = MIN(axis_length(sweep, a), 999) + (is_size_axis(sweep, a) ? 2000 : 0) +
+                       (field_is(axis_at(sweep, a), "role", "condition") ? 1000 : 0);
+        if (!isnan(axis_number(sweep, a, 0)) && axis_length(sweep, a) >= 3 && score > best_score) {
+            best = a;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+void draw_sweep(struct document *document, const json_t *sweep)
+{
+    size_t varied[AXES_MAX];
+    size_t varied_count = 0;
+    size_t choice_count = 0;
+    for (size_t a = 0; a < axis_count(sweep); a++) {
+        if (axis_length(sweep, a) > 1) {
+            varied[varied_count++] = a;
+            choice_count += field_is(axis_at(sweep, a), "role", "choice");
+        }
+    }
+    if (varied_count == 0 && seed_count(sweep) > 1) {
+        draw_seeds(document, sweep);
+        return;
+    }
+    draw_scaling(document, sweep);
+    size_t x_axis = curve_axis(sweep);
+    bool gridded = varied_count == 2 && choice_count == 2;
+    if (gridded) {
+        draw_grid(document, sweep, varied, plotted_metric(sweep));
+    }
+    if (gridded && !isnan(axis_number(sweep, varied[0], 0) + axis_number(sweep, varied[1], 0))) {
+        draw_grid(document, sweep, varied, "network.peak_queue_bytes");
+        draw_grid(document, sweep, varied, "network.pauses");
+    } else if (x_axis != SIZE_MAX) {
+        draw_curves(document, sweep, x_axis);
+    }
+    const json_t *comparisons = field(sweep, "comparisons");
+    for (size_t i = 0; i < MIN(json_array_size(comparisons), FIGURES_MAX); i++) {
+        if (x_axis == SIZE_MAX) {
+            draw_bars(document, sweep, json_array_get(comparisons, i));
+        }
+        draw_pareto(document, sweep, json_array_get(comparisons, i));
+    }
+}

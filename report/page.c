@@ -1,0 +1,112 @@
+/* report.html: one page that loads nothing and runs no script, with its figures and tables. */
+#include "report/csv.h"
+#include "report/escape.h"
+#include "report/sections.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SCENARIO_MAX_BYTES 200000
+
+static const char style[] =
+    "body{font:15px/1.5 system-ui,Helvetica,Arial,sans-serif;color:#1f2328;background:#fff;"
+    "max-width:880px;margin:0 auto;padding:24px 20px 60px;overflow-wrap:anywhere}\n"
+    "h1{font-size:28px;margin:8px 0 16px}\n"
+    "h2{font-size:20px;margin:36px 0 12px;padding-bottom:4px;border-bottom:1px solid #d0d7de}\n"
+    "h3{font-size:16px;margin:24px 0 6px}\n"
+    ".verdict{font-size:16px;margin:0 0 10px;padding:10px 14px;background:#eaf4fa;"
+    "border-left:4px solid #0072b2}\n"
+    ".bad{background:#fdf0e7;border-color:#d55e00}\n"
+    ".quiet,dt,figcaption{color:#57606a}\n"
+    ".item{display:list-item;margin:4px 0 4px 22px}\n"
+    "dl{display:grid;grid-template-columns:130px 1fr;gap:12px;margin:2px 0}dd{margin:0}\n"
+    "figure{margin:22px 0;break-inside:avoid}svg{display:block;width:100%;height:auto}\n"
+    "figcaption{font-size:13.5px}.file{font-family:monospace;font-size:12px;white-space:nowrap}\n"
+    ".table{overflow-x:auto;margin:14px 0}\n"
+    "table{border-collapse:collapse;font-size:14px;font-variant-numeric:tabular-nums;"
+    "overflow-wrap:normal}\n"
+    "th,td{padding:3px 9px;text-align:left;vertical-align:top;border-bottom:1px solid #e8ebee}\n"
+    "th{border-color:#6e7781;vertical-align:bottom}.n{text-align:right}td.n{white-space:nowrap}\n"
+    ".marked{font-weight:600;background:#eaf4fa}\n"
+    "pre{font-size:13px;padding:12px;background:#f6f8fa;white-space:pre-wrap}\n";
+
+static void write_head(struct document *document, const json_t *object)
+{
+    text_add(document->out,
+             "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+             "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+             "<meta http-equiv=\"Content-Security-Policy\" "
+             "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n<title>");
+    add_markup(document->out, joined(document, scenario_title(object, field_text(object, "name")),
+                                     " - ", "weft report"));
+    text_printf(document->out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n", style);
+}
+
+static void write_reproduction(struct document *document, const json_t *object,
+                               enum report_kind kind)
+{
+    write_heading(document, "To reproduce this");
+    write_fact(document, "version", around(document, "weft ", field_text(object, "version"), ""));
+    const json_t *seed = field(object, kind == REPORT_SWEEP ? "points" : "scenario.run.seed");
+    seed = kind == REPORT_SWEEP ? field(json_array_get(seed, 0), "seed") : seed;
+    if (json_is_integer(seed)) {
+        write_fact(document, "seed",
+                   phrase(document, "%" JSON_INTEGER_FORMAT "%s", json_integer_value(seed),
+                          field_number(object, "seeds") > 1 ? " onwards" : ""));
+    }
+    struct text *scenario = json_object_size(field(object, "scenario")) > 0
+                                ? add_file(document, "resolved", "yaml")
+                                : NULL;
+    if (!scenario) {
+        return;
+    }
+    add_yaml(scenario, field(object, "scenario"));
+    write_fact(document, "command",
+               kind == REPORT_VALIDATION ? "weft validate resolved.yaml LOG"
+                                         : "weft run resolved.yaml");
+    if (scenario->length <= SCENARIO_MAX_BYTES) {
+        write_verbatim(document, text_chars(scenario));
+    } else {
+        write_paragraph(document, TONE_QUIET, "The scenario is too long to show here.");
+    }
+}
+
+bool report_files(const json_t *object, struct report_files *files, struct error *error)
+{
+    enum report_kind kind = report_kind_of(object);
+    if (kind == REPORT_UNKNOWN) {
+        return FAIL(error, "this is not the result of a run, a sweep or a validation; use one that "
+                           "--out or --json wrote");
+    }
+    struct text page = {0};
+    struct document document = {.out = &page, .files = files};
+    write_head(&document, object);
+    write_document(&document, object, kind);
+    write_reproduction(&document, object, kind);
+    text_add(&page, "</body>\n</html>\n");
+    add_table_files(&document, object);
+    struct text *file = add_file(&document, "report", "html");
+    bool written = document_finish(&document, error);
+    if (file) {
+        *file = page;
+    } else {
+        text_free(&page);
+    }
+    return written;
+}
+
+void report_files_free(struct report_files *files)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        text_free(&files->items[i].content);
+    }
+    free(files->items);
+    *files = (struct report_files){0};
+}
+
+bool report_owns_file(const char *name)
+{
+    const char *extension = name + strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-");
+    return strcmp(name, "report.html") == 0 || strcmp(name, "resolved.yaml") == 0 ||
+           (extension > name && (strcmp(extension, ".svg") == 0 || strcmp(extension, ".csv") == 0));
+}

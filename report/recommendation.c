@@ -1,0 +1,174 @@
+/* How a sweep's page ends: the choice that it supports, and the risks that remain. */
+#include "report/groups.h"
+#include "report/sections.h"
+
+#include <string.h>
+
+#define CHOICES_MAX 12
+#define RISKS_MAX 16
+/* Chunks may move a result by about this much, so a smaller lead proves little. */
+#define NARROW_LEAD 0.05
+
+struct risks {
+    struct document *document;
+    size_t count;
+    const char *texts[RISKS_MAX];
+};
+
+static void add_risk(struct risks *risks, const char *text)
+{
+    text = sentence(risks->document, text);
+    for (size_t i = 0; i < risks->count; i++) {
+        if (strcmp(risks->texts[i], text) == 0) {
+            return;
+        }
+    }
+    if (*text && risks->count < RISKS_MAX) {
+        risks->texts[risks->count++] = text;
+    }
+}
+
+static void add_risks_of_result(struct risks *risks, const json_t *sweep, const json_t *result)
+{
+    if (field_number(result, "network.pauses") > 0) {
+        add_risk(risks, "the choice causes pauses, which would also hold back other traffic");
+    }
+    if (field_number(result, "network.drops") > 0) {
+        add_risk(risks, "the choice drops packets, so its time depends on the recovery settings");
+    }
+    bool has_luck = field_is(result, "scenario.fabric.placement", "random") ||
+                    (field_is(result, "scenario.network.routing", "ecmp") &&
+                     field_number(result, "fabric.switches") > 1);
+    if (has_luck && seed_count(sweep) == 1) {
+        add_risk(risks,
+                 "each point ran with one seed, and the luck of path hashing or placement can "
+                 "move a result by tens of percent; run.seeds measures that");
+    }
+    if (field_true(result, "chunk.coarse")) {
+        add_risk(risks, "the chunks were coarse for this workload; --refine shows how far that "
+                        "moves the result");
+    }
+    FOR_EACH (op, i, field(result, "ops")) {
+        FOR_EACH (assumption, a, field(op, "assumptions")) {
+            add_risk(risks, text_of(assumption));
+        }
+        if (field_is(op, "binding", "congestion")) {
+            add_risk(risks, "congestion limits the choice, so its time is sensitive to routing, "
+                            "buffers and other jobs");
+        }
+    }
+    if (json_array_size(field(result, "scenario.faults")) == 0) {
+        add_risk(risks, "no fault was simulated, and no traffic beyond the stated workload");
+    }
+}
+
+static void add_risks_of_comparison(struct risks *risks, const json_t *sweep,
+                                    const json_t *comparison, size_t leader)
+{
+    const json_t *met = field(group_at(sweep, leader), "deadline_met");
+    if (json_is_false(met)) {
+        add_risk(risks, "even the leading choice misses a deadline");
+    }
+    if (json_array_size(field(comparison, "tied")) > 1) {
+        add_risk(
+            risks,
+            "the leading choices cannot be told apart, so decide between them on other grounds");
+        return;
+    }
+    const char *metric = field_text(sweep, "metric");
+    double best = group_metric(sweep, leader, metric, "mean");
+    FOR_EACH (entry, i, unit_of_key(metric) == UNIT_DOLLARS ? NULL : field(comparison, "groups")) {
+        size_t g = index_of(entry);
+        if (g != leader && field_true(group_at(sweep, g), "feasible") &&
+            fabs(group_metric(sweep, g, metric, "mean") - best) < NARROW_LEAD * best) {
+            add_risk(risks, "a rival is within 5%, a margin that real hardware may not keep");
+        }
+    }
+}
+
+static unsigned choice_axes(const json_t *sweep)
+{
+    unsigned axes = 0;
+    for (size_t a = 0; a < axis_count(sweep); a++) {
+        axes |= field_is(axis_at(sweep, a), "role", "choice") ? 1U << a : 0;
+    }
+    return axes;
+}
+
+static const char *choice_phrase(struct document *document, const json_t *sweep,
+                                 const json_t *comparison)
+{
+    if (index_of(field(comparison, "leader")) == SIZE_MAX) {
+        return "none: no choice completed and met the goal";
+    }
+    const json_t *tied = field(comparison, "tied");
+    const char *text = "";
+    for (size_t i = 0; json_array_size(tied) > 1 && i < MIN(json_array_size(tied), 6); i++) {
+        text = joined(
+            document, text, " or ",
+            group_name(document, sweep, index_of(json_array_get(tied, i)), choice_axes(sweep)));
+    }
+    return *text ? joined(document, text, " or ", json_array_size(tied) > 6 ? "others" : "")
+                 : group_name(document, sweep, index_of(field(comparison, "leader")),
+                              choice_axes(sweep));
+}
+
+/* Neighbouring sets of conditions that share a choice share a line. */
+static void write_choices(struct document *document, const json_t *sweep)
+{
+    const json_t *comparisons = field(sweep, "comparisons");
+    size_t count = json_array_size(comparisons);
+    for (size_t first = 0, lines = 0; first < count && lines < CHOICES_MAX; lines++) {
+        const char *choice = choice_phrase(document, sweep, json_array_get(comparisons, first));
+        size_t end = first + 1;
+        while (end < count &&
+               strcmp(choice, choice_phrase(document, sweep, json_array_get(comparisons, end))) ==
+                   0) {
+            end++;
+        }
+        const char *from =
+            set_phrase(document, sweep, field(json_array_get(comparisons, first), "where"));
+        const char *to =
+            set_phrase(document, sweep, field(json_array_get(comparisons, end - 1), "where"));
+        const char *where = end - first == count
+                                ? (count > 1 ? ", under all the conditions tried" : "")
+                            : end - first == 1 ? phrase(document, " for %s", from)
+                                               : phrase(document, " from %s to %s", from, to);
+        bool has_leader = field(json_array_get(comparisons, first), "leader") != NULL;
+        write_paragraph(document, has_leader ? TONE_GOOD : TONE_BAD,
+                        phrase(document, "Choose %s%s.", choice, where));
+        first = end;
+    }
+}
+
+void write_recommendation(struct document *document, const json_t *sweep)
+{
+    struct risks risks = {.document = document};
+    FOR_EACH (warning, i, field(sweep, "warnings")) {
+        add_risk(&risks, text_of(warning));
+    }
+    if (!field_is(sweep, "status", "completed")) {
+        add_risk(&risks, "some runs did not complete, and were left out of the comparison");
+    }
+    if (field(sweep, "basis") && json_array_size(field(sweep, "basis.equal")) == 0) {
+        add_risk(&risks, field_text(sweep, "basis.text"));
+    }
+    FOR_EACH (comparison, i, field(sweep, "comparisons")) {
+        size_t leader = index_of(field(comparison, "leader"));
+        if (leader < group_count(sweep)) {
+            add_risks_of_comparison(&risks, sweep, comparison, leader);
+            add_risks_of_result(&risks, sweep, group_result(sweep, leader));
+        }
+    }
+    write_heading(document, "Recommendation");
+    if (choice_axes(sweep) == 0 || group_count(sweep) < 2) {
+        write_paragraph(document, TONE_PLAIN,
+                        "Only the conditions vary, so there is nothing to choose between.");
+    } else {
+        write_choices(document, sweep);
+    }
+    write_subheading(document, risks.count > 0 ? "Risks that remain" : "");
+    for (size_t i = 0; i < risks.count; i++) {
+        write_paragraph(document, TONE_ITEM, risks.texts[i]);
+    }
+}

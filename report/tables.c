@@ -1,0 +1,237 @@
+/* The CSV tables of a run, a sweep and a validation. */
+#include "report/csv.h"
+#include "report/groups.h"
+
+#include <string.h>
+
+#define POINT_MAX_OPS 16
+
+static void put_fields(struct csv *csv, const char *prefix, const json_t *object,
+                       const char *const *paths, size_t count)
+{
+    struct text column = {0};
+    for (size_t i = 0; i < count; i++) {
+        column.length = 0;
+        text_printf(&column, "%s%s", prefix, paths[i]);
+        csv_put(csv, text_chars(&column), field(object, paths[i]));
+    }
+    csv_note_failure(csv, column.failed);
+    text_free(&column);
+}
+
+/* A swept key's value as written, and beside it the quantity as a number. */
+static void put_settings(struct csv *csv, const json_t *sweep, size_t point)
+{
+    const json_t *set = field(json_array_get(field(sweep, "points"), point), "set");
+    struct text column = {0};
+    for (size_t a = 0; a < axis_count(sweep); a++) {
+        const char *key = field_text(axis_at(sweep, a), "key");
+        const char *unit = field_text(axis_at(sweep, a), "unit");
+        /* A label of the user's own must not hide one of the other columns. */
+        bool taken = strstr(" seed status error best tied pareto feasible gpus algorithm binding ",
+                            label_printf(" %s ", key).text) != NULL ||
+                     unit_of_key(key) != UNIT_NUMBER;
+        column.length = 0;
+        text_printf(&column, "%s%s", taken && !strchr(key, '.') ? "set." : "", key);
+        const json_t *value = json_object_get(set, key);
+        if (json_is_array(value) || json_is_object(value)) {
+            struct text unused = {0};
+            struct document scratch = {.out = &unused};
+            csv_put_text(csv, text_chars(&column), value_phrase(&scratch, "", value));
+            csv_note_failure(csv, unused.failed);
+            arena_free(&scratch.arena);
+        }
+        csv_put(csv, text_chars(&column), value);
+        if (*unit && strcmp(unit, "number") != 0) {
+            text_printf(&column, "_%s", unit);
+            csv_put_number(csv, text_chars(&column),
+                           axis_number(sweep, a, group_place(sweep, point / seed_count(sweep), a)));
+        }
+    }
+    csv_note_failure(csv, column.failed);
+    text_free(&column);
+}
+
+static const char *const group_marks[] = {"best", "tied", "feasible", "pareto"};
+
+static void put_point(struct csv *csv, const void *source, size_t row)
+{
+    const json_t *sweep = source;
+    static const char *const of_point[] = {"seed", "status", "error"};
+    static const char *const of_fabric[] = {"gpus", "cost_usd"};
+    static const char *const of_op[] = {"time_s",
+                                        "algorithm",
+                                        "size_bytes",
+                                        "closed_form_s",
+                                        "cut_bound_s",
+                                        "link_bound_s",
+                                        "binding",
+                                        "algbw_Bps",
+                                        "busbw_Bps",
+                                        "compute_s",
+                                        "exposed_s",
+                                        "slowdown",
+                                        "deadline_met",
+                                        "sent_bytes",
+                                        "completion.time_s.p50",
+                                        "completion.time_s.p99",
+                                        "completion.time_s.p999",
+                                        "completion.time_s.max",
+                                        "completion.slowdown.p99",
+                                        "completion.jitter_s",
+                                        "completion.missed_share"};
+    static const char *const of_run[] = {"chunk_bytes",
+                                         "network.pauses",
+                                         "network.ecn_marks",
+                                         "network.drops",
+                                         "network.retransmitted_bytes",
+                                         "network.peak_queue_bytes",
+                                         "storm.victim_count"};
+    const json_t *point = json_array_get(field(sweep, "points"), row);
+    const json_t *result = field(point, "result");
+    const json_t *ops = field(result, "ops");
+    put_settings(csv, sweep, row);
+    put_fields(csv, "", point, of_point, COUNT_OF(of_point));
+    csv_put(csv, "time_s", field(result, "time_s"));
+    put_fields(csv, "", json_array_get(ops, compared_op(result)), of_op + 1, COUNT_OF(of_op) - 1);
+    put_fields(csv, "", field(result, "fabric"), of_fabric, COUNT_OF(of_fabric));
+    put_fields(csv, "", result, of_run, COUNT_OF(of_run));
+    put_fields(csv, "", group_at(sweep, row / seed_count(sweep)), group_marks,
+               COUNT_OF(group_marks));
+    struct text prefix = {0};
+    for (size_t i = 0; json_array_size(ops) > 1 && i < MIN(json_array_size(ops), POINT_MAX_OPS);
+         i++) {
+        prefix.length = 0;
+        text_printf(&prefix, "ops.%s.", field_text(json_array_get(ops, i), "name"));
+        put_fields(csv, text_chars(&prefix), json_array_get(ops, i), of_op, COUNT_OF(of_op));
+    }
+    csv_note_failure(csv, prefix.failed);
+    text_free(&prefix);
+}
+
+static void put_group(struct csv *csv, const void *source, size_t row)
+{
+    const json_t *sweep = source;
+    const json_t *group = group_at(sweep, row);
+    put_settings(csv, sweep, row * seed_count(sweep));
+    csv_put(csv, "status", field(group, "status"));
+    csv_put(csv, "completed", field(group, "completed"));
+    csv_put_all(csv, "", field(group, "metrics"));
+    put_fields(csv, "", group, group_marks, COUNT_OF(group_marks));
+}
+
+static void put_record(struct csv *csv, const void *records, size_t row)
+{
+    csv_put_all(csv, "", json_array_get(records, row));
+}
+
+static void put_link(struct csv *csv, const void *source, size_t row)
+{
+    const json_t *result = source;
+    const json_t *names = field(result, "fabric.vertices.name");
+    for (struct member member = {0}; next_member(field(result, "links"), &member);) {
+        const json_t *value = json_array_get(member.value, row);
+        bool is_vertex = strcmp(member.key, "from") == 0 || strcmp(member.key, "to") == 0;
+        csv_put(csv, member.key,
+                is_vertex && names ? json_array_get(names, index_of(value)) : value);
+    }
+}
+
+static size_t bin_count(const json_t *series)
+{
+    return json_array_size(field(json_array_get(field(series, "ports"), 0), "throughput_Bps"));
+}
+
+static void put_bin(struct csv *csv, const void *source, size_t row)
+{
+    const json_t *series = source;
+    const json_t *port = json_array_get(field(series, "ports"), row / bin_count(series));
+    size_t bin = row % bin_count(series);
+    csv_put(csv, "port", field(port, "port"));
+    csv_put_number(csv, "start_s", field_number(series, "bin_s") * (double)bin);
+    for (struct member member = {0}; next_member(port, &member);) {
+        csv_put(csv, member.key, json_array_get(member.value, bin));
+    }
+}
+
+/* The tables that list an array of the object, or one array of each of its ops. */
+static const struct listing {
+    const char *stem, *path;
+    bool of_ops;
+} listings[] = {
+    {"ops", "ops", false},
+    {"validation", "rows", false},
+    {"flows", "flows", false},
+    {"paused-ports", "storm.ports", false},
+    {"victims", "storm.victims", false},
+    {"crossovers", "crossovers", false},
+    {"phases", "phases", true},
+    {"causes", "causes", true},
+    {"completion", "completion.cdf", true},
+    {"completion-by-size", "completion.by_size", true},
+};
+
+struct op_listing {
+    const json_t *ops;
+    const char *path;
+};
+
+static void put_records_of_op(struct csv *csv, const void *source, size_t row)
+{
+    const struct op_listing *listing = source;
+    const json_t *op = json_array_get(listing->ops, row);
+    FOR_EACH (record, i, field(op, listing->path)) {
+        csv_put(csv, "op", field(op, "name"));
+        csv_put_all(csv, "", record);
+        csv_end_row(csv);
+    }
+}
+
+static void add_table_file(struct document *document, const char *stem, const void *source,
+                           size_t row_count, csv_row_writer *write_row)
+{
+    struct text table = {0};
+    add_csv(&table, source, row_count, write_row);
+    struct text *file = table.length > 0 ? add_file(document, stem, "csv") : NULL;
+    document->out->failed |= table.failed;
+    if (file) {
+        *file = table;
+    } else {
+        text_free(&table);
+    }
+}
+
+void add_table_files(struct document *document, const json_t *object)
+{
+    add_table_file(document, "points", object, json_array_size(field(object, "points")), put_point);
+    add_table_file(document, "groups", object, seed_count(object) > 1 ? group_count(object) : 0,
+                   put_group);
+    for (const struct listing *listing = listings; listing < listings + COUNT_OF(listings);
+         listing++) {
+        struct op_listing of_ops = {field(object, "ops"), listing->path};
+        const json_t *records = field(object, listing->path);
+        if (listing->of_ops) {
+            add_table_file(document, listing->stem, &of_ops, json_array_size(of_ops.ops),
+                           put_records_of_op);
+        } else {
+            add_table_file(document, listing->stem, records, json_array_size(records), put_record);
+        }
+    }
+    add_table_file(document, "links", object, json_array_size(field(object, "links.from")),
+                   put_link);
+    const json_t *series = field(object, "series");
+    add_table_file(document, "series", series,
+                   json_array_size(field(series, "ports")) * bin_count(series), put_bin);
+}
+
+bool report_csv(const json_t *object, struct text *text, struct error *error)
+{
+    enum report_kind kind = report_kind_of(object);
+    const json_t *records = field(object, kind == REPORT_RUN ? "ops" : "rows");
+    if (kind == REPORT_SWEEP) {
+        add_csv(text, object, json_array_size(field(object, "points")), put_point);
+    } else {
+        add_csv(text, records, json_array_size(records), put_record);
+    }
+    return !text->failed || FAIL_MEMORY(error);
+}

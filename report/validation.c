@@ -1,0 +1,89 @@
+/* Measured times beside simulated ones, from `weft validate`. */
+#include "report/figures/figures.h"
+#include "report/sections.h"
+#include "report/table.h"
+
+static const char *errors_phrase(struct document *document, const json_t *summary,
+                                 const char *sizes)
+{
+    if (!field(summary, "median_error_share")) {
+        return "";
+    }
+    return phrase(document, "%s (%s): median error %s, worst %s.", sizes,
+                  show_several(field_number(summary, "count"), "row").text,
+                  show_field(summary, "median_error_share").text,
+                  show_field(summary, "worst_error_share").text);
+}
+
+static void write_findings(struct document *document, const json_t *validation)
+{
+    const json_t *summary = field(validation, "summary");
+    struct label boundary = show_field(summary, "large_from_bytes");
+    if (field(validation, "status") && !field_is(validation, "status", "completed")) {
+        write_paragraph(document, TONE_BAD,
+                        phrase(document, "PARTIAL RESULT (%s). %s",
+                               field_text(validation, "status"),
+                               sentence(document, field_text(validation, "status_text"))));
+    }
+    write_paragraph(document, TONE_GOOD,
+                    joined(document,
+                           errors_phrase(document, field(summary, "large"),
+                                         phrase(document, "From %s up", boundary.text)),
+                           " ",
+                           errors_phrase(document, field(summary, "small"),
+                                         phrase(document, "Below %s", boundary.text))));
+    FOR_EACH (shortfall, i, field(validation, "shortfalls")) {
+        write_paragraph(document, TONE_BAD, sentence(document, field_text(shortfall, "text")));
+    }
+}
+
+static void write_rows(struct document *document, const json_t *rows)
+{
+    struct table table = {.document = document};
+    table_words(&table, "op");
+    static const char *const titles[] = {"size",  "measured",    "simulated",
+                                         "error", "closed form", "error"};
+    for (size_t c = 0; c < COUNT_OF(titles); c++) {
+        table_numbers(&table, titles[c]);
+    }
+    table_words(&table, "ran as");
+    table_words(&table, "");
+    for (size_t i = 0; i < MIN(json_array_size(rows), row_limit(document)); i++) {
+        const json_t *row = json_array_get(rows, i);
+        double measured_s = field_number(row, "measured_s");
+        bool same_op = i > 0 && field_is(json_array_get(rows, i - 1), "op", field_text(row, "op"));
+        table_row(&table, false);
+        table_cell(&table, same_op ? "" : field_text(row, "op"));
+        table_field(&table, row, "size_bytes");
+        table_field(&table, row, "measured_s");
+        table_field(&table, row, "simulated_s");
+        table_cell(&table, show_change(field_number(row, "simulated_s"), measured_s).text);
+        table_field(&table, row, "closed_form_s");
+        table_cell(&table, show_change(field_number(row, "closed_form_s"), measured_s).text);
+        table_field(&table, row, "algorithm");
+        table_cell(&table, field_true(row, "falls_short") ? "falls short"
+                           : field(row, "simulated_s")    ? ""
+                                                          : field_text(row, "status"));
+    }
+    table_write(&table);
+    write_rest(document, json_array_size(rows), row_limit(document));
+}
+
+void write_validation(struct document *document, const json_t *validation)
+{
+    write_title(document, joined(document, scenario_title(validation, ""), ": ",
+                                 "measured against simulated"));
+    if (is_page(document)) {
+        write_findings(document, validation);
+    }
+    write_fact(document, "machine", machine_phrase(document, validation));
+    write_fact(document, "network", network_phrase(document, validation));
+    if (is_page(document)) {
+        write_facts(document, "warning", field(validation, "warnings"));
+        draw_validation(document, validation);
+    }
+    write_rows(document, field(validation, "rows"));
+    if (!is_page(document)) {
+        write_findings(document, validation);
+    }
+}
