@@ -1,0 +1,193 @@
+/* An account's bounds and busiest link, and a lone send's time. */
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "sim/connection.h"
+#include "sim/ledger.h"
+#include "sim/ports.h"
+
+struct port_tally {
+    int64_t payload_bytes, packets;
+};
+
+/* Adds up one account's traffic by port, and lists the ports that it touched. */
+struct tallying {
+    struct engine *engine;
+    struct port_tally adding;
+    uint32_t *touched;
+    size_t count, capacity;
+};
+
+static void tally_port(struct tallying *tallying, uint32_t port)
+{
+    struct port_tally *tally = &tallying->engine->tallies[port];
+    if (tally->packets == 0) {
+        if (!ARRAY_RESERVE(tallying->touched, tallying->capacity, tallying->count + 1)) {
+            out_of_memory(tallying->engine);
+            return;
+        }
+        tallying->touched[tallying->count++] = port;
+    }
+    tally->payload_bytes += tallying->adding.payload_bytes;
+    tally->packets += tallying->adding.packets;
+}
+
+static bool tally_lane(void *context, uint32_t lane)
+{
+    struct tallying *tallying = context;
+    tally_port(tallying, lane_port(tallying->engine, lane));
+    return true;
+}
+
+static void tally_connection(struct tallying *tallying, const struct connection *connection,
+                             struct account_summary *summary)
+{
+    struct engine *engine = tallying->engine;
+    const struct route *route = &connection->path.route;
+    double payload_bytes = (double)connection->payload_bytes;
+    if (connection->path.first_lane >= LANE_NONE) {
+        return;
+    }
+    cuts_add(engine->cuts, route, payload_bytes,
+             (double)connection->packets * engine->framing.header_bytes);
+    bool networked = route_crosses_network(engine->fabric, route);
+    enum medium first =
+        port_class(engine->fabric, lane_port(engine, connection->path.first_lane))->medium;
+    summary->nic_bytes += route->exit_nic != NO_INDEX ? payload_bytes : 0;
+    bool from_gpu = engine->fabric->vertices[route->from].kind == VERTEX_GPU;
+    summary->nvlink_bytes += from_gpu && (!networked || first == MEDIUM_NVLINK) ? payload_bytes : 0;
+    if (!(connection->path.hop & HOP_CHOSEN_ON_THE_WAY)) {
+        tallying->adding = (struct port_tally){connection->payload_bytes, connection->packets};
+        path_visit(engine, &connection->path, false, (struct path_visitor){tallying, tally_lane});
+    }
+}
+
+/* Empties the tallies. Of equally busy ports it names the first. */
+static void find_busiest(const struct tallying *tallying, struct account_summary *summary)
+{
+    struct engine *engine = tallying->engine;
+    for (size_t i = 0; i < tallying->count; i++) {
+        uint32_t port = tallying->touched[i];
+        const struct link_class *link = port_class(engine->fabric, port);
+        struct port_tally tally = engine->tallies[port];
+        engine->tallies[port] = (struct port_tally){0};
+        if (link->medium == MEDIUM_DIRECT) {
+            continue;
+        }
+        double time_s = link_wire_bytes(link, (double)tally.payload_bytes,
+                                        (double)tally.packets * engine->framing.header_bytes) /
+                        link->rate_Bps;
+        if (time_s > summary->link_bound_s ||
+            (time_s == summary->link_bound_s && port < summary->busiest_port)) {
+            summary->link_bound_s = time_s;
+            summary->busiest_port = port;
+        }
+    }
+}
+
+struct port_search {
+    const struct engine *engine;
+    uint32_t port;
+    bool found;
+};
+
+static bool seek_port(void *context, uint32_t lane)
+{
+    struct port_search *search = context;
+    search->found = lane_port(search->engine, lane) == search->port;
+    return !search->found;
+}
+
+static bool may_cross(struct engine *engine, const struct connection *connection, uint32_t port)
+{
+    /* A link that ends at a NIC which does not forward needs no search. */
+    const struct fabric *fabric = engine->fabric;
+    const struct route *route = &connection->path.route;
+    for (uint32_t side = 0; side < 2 && port_class(fabric, port)->medium == MEDIUM_NETWORK;
+         side++) {
+        uint32_t vertex = side ? port_to(fabric, port) : port_from(fabric, port);
+        if (!vertex_forwards(fabric, vertex)) {
+            return vertex == (side ? route->entry_nic : route->exit_nic);
+        }
+    }
+    struct port_search search = {.engine = engine, .port = port};
+    path_visit(engine, &connection->path, connection->spreads,
+               (struct path_visitor){&search, seek_port});
+    return search.found;
+}
+
+bool engine_account_summary(struct engine *engine, uint32_t index, struct account_summary *summary)
+{
+    *summary = (struct account_summary){.busiest_port = NO_INDEX};
+    if (!engine->cuts) {
+        engine->cuts = cuts_create(engine->fabric);
+        engine->tallies =
+            arena_alloc(&engine->arena, port_count(engine->fabric), sizeof *engine->tallies);
+    }
+    if (!engine->cuts || !engine->tallies) {
+        return false;
+    }
+    const struct account *account = &engine->accounts[index];
+    const struct connection *connections = engine->connections;
+    struct tallying tallying = {.engine = engine};
+    for (uint32_t i = account->newest_connection; i != NO_INDEX; i = connections[i].older) {
+        tally_connection(&tallying, &connections[i], summary);
+    }
+    for (uint32_t i = account->newest_entry; i != NO_INDEX; i = engine->ledger[i].older) {
+        const struct ledger_entry *entry = &engine->ledger[i];
+        tallying.adding = (struct port_tally){
+            entry->wire_bytes - entry->packets * engine->framing.header_bytes, entry->packets};
+        tally_port(&tallying, entry->port);
+    }
+    summary->cut = cuts_take_worst(engine->cuts);
+    find_busiest(&tallying, summary);
+    free(tallying.touched);
+    for (uint32_t i = account->newest_connection;
+         i != NO_INDEX && summary->busiest_port != NO_INDEX; i = connections[i].older) {
+        summary->busiest_flows += may_cross(engine, &connections[i], summary->busiest_port);
+    }
+    return !engine->events.out_of_memory;
+}
+
+/* Follows a send's first and last packets from hop to hop. */
+struct lone_flow {
+    const struct engine *engine;
+    int64_t full_packets;
+    uint32_t last_bytes;
+    int64_t head_ps, slowest_ps, tail_ps;
+};
+
+static bool cross_alone(void *context, uint32_t lane)
+{
+    struct lone_flow *flow = context;
+    const struct wire *wire = port_plain_wire(flow->engine, lane_port(flow->engine, lane));
+    int64_t packet_ps = wire->full.hold.time_ps;
+    int64_t ahead_ps = 0; /* when the full packets have left */
+    if (flow->full_packets > 0) {
+        flow->slowest_ps = MAX(flow->slowest_ps, packet_ps);
+        ahead_ps = flow->head_ps + packet_ps + packets_ps(flow->full_packets - 1, flow->slowest_ps);
+    }
+    int64_t leaves_ps = MAX(flow->tail_ps, ahead_ps) + wire_frame_ps(wire, flow->last_bytes);
+    flow->tail_ps = MIN(leaves_ps + wire->latency_ps, TIME_MAX_PS);
+    flow->head_ps = MIN(flow->head_ps + packet_ps + wire->latency_ps, TIME_MAX_PS);
+    return true;
+}
+
+int64_t engine_lone_time_ps(struct engine *engine, const struct send *send)
+{
+    struct route route;
+    if (send->from == send->to ||
+        !router_plan(engine->router, send->from, send->to, send->via_rail, &route)) {
+        return 0;
+    }
+    const struct framing *framing = &engine->framing;
+    int64_t full_packets = MAX(send->bytes - 1, 0) / framing->mtu_bytes;
+    struct lone_flow flow = {.engine = engine,
+                             .full_packets = full_packets,
+                             .last_bytes =
+                                 framing->header_bytes +
+                                 (uint32_t)(send->bytes - full_packets * framing->mtu_bytes)};
+    path_walk(engine, &route, connection_hash(engine, send, 0),
+              (struct path_visitor){&flow, cross_alone});
+    return flow.tail_ps;
+}

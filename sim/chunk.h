@@ -1,0 +1,41 @@
+/* The unit of simulation: a train of packets of one send, or one acknowledgement. */
+#pragma once
+
+#include "base/common.h"
+
+enum chunk_kind {
+    CHUNK_DATA,
+    CHUNK_DATA_WANTS_ACK,
+    CHUNK_ACK,     /* all before `offset` has arrived; a hole of `packets` follows, if known */
+    CHUNK_GO_BACK, /* an ACK that also asks for everything from `offset` again */
+    CHUNK_MISSING, /* asks for `packets` from `offset` again */
+    CHUNK_NOTICE,  /* only says that packets were marked */
+};
+
+/* Set in `hop` when each switch chooses the next port; the other bits then count spraying turns. */
+#define HOP_CHOSEN_ON_THE_WAY (UINT32_C(1) << 31)
+
+/* Passed by value, so its size is the packet path's memory traffic. */
+struct chunk {
+    int64_t tail_ps; /* when a train's last bit arrives; 0 for a single packet */
+    int64_t offset;  /* in its connection's stream, in which an empty send counts as one byte */
+    uint32_t connection;
+    uint32_t hop;  /* index of its next lane in the stored paths */
+    uint32_t lane; /* that it last came over */
+    uint32_t wire_bytes;
+    uint16_t packets;
+    uint16_t marked; /* packets with an ECN mark; echoed in feedback */
+    uint32_t kind : 3;
+    uint32_t telemetry : 29; /* index + 1 in the side pool, or 0 */
+};
+
+static inline bool chunk_is_data(const struct chunk *chunk)
+{
+    return chunk->kind <= CHUNK_DATA_WANTS_ACK;
+}
+
+/* Feedback is one frame, and uses `packets` for its message. */
+static inline uint32_t chunk_frames(const struct chunk *chunk)
+{
+    return chunk_is_data(chunk) ? chunk->packets : 1;
+}

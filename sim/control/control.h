@@ -1,0 +1,71 @@
+/* What a congestion control is: a rule that turns feedback into a rate. */
+#pragma once
+
+#include "base/keys.h"
+
+/* What a switch port wrote into a chunk as it sent it. */
+struct hop_report {
+    int64_t time_ps;
+    int64_t sent_bytes; /* by the port, before this chunk */
+    int64_t queued_bytes;
+    uint32_t port;
+    float rate_Bps;
+};
+
+struct telemetry {
+    uint32_t hop_count;
+    int64_t sent_ps;
+    struct hop_report hops[];
+};
+
+struct feedback {
+    int64_t now_ps;
+    int64_t acked_offset, next_offset;
+    uint32_t marked_packets;
+    const struct telemetry *telemetry; /* may be NULL */
+};
+
+/* The same for every connection of a run. */
+struct control_context {
+    const void *params;
+    double nic_rate_Bps;       /* for which steps are stated */
+    int64_t base_rtt_ps;       /* the fabric's largest */
+    int64_t base_window_bytes; /* that round trip at the NIC's rate */
+    uint32_t mtu_bytes;
+};
+
+struct pace {
+    double rate_Bps; /* of wire bytes; starts at the line's */
+    double line_Bps;
+    int64_t window_bytes; /* 0 for none */
+};
+
+struct control_kind {
+    struct kind kind;
+    size_t state_size;        /* zeroed for each connection */
+    uint32_t telemetry_bytes; /* added to each header; above 0, chunks carry a struct telemetry */
+    bool reads_hops;          /* its state then ends with room for one hop_report a hop */
+    bool acks_every_packet;
+    bool windowed; /* the base window, scaled by rate over line rate */
+    bool repaces;  /* a new rate moves the packet that is waiting */
+    /* Where it needs marks: default ECN thresholds, as the time that the line takes to send them.
+     */
+    double kmin_s, kmax_s, pmax;
+
+    /* Fills in the defaults that scale with the rate. May be NULL. */
+    void (*resolve)(void *params, double nic_rate_Bps);
+    /* Catches up with its timers, which need no events, since the rate matters only now. May be
+     * NULL. */
+    void (*before_send)(const struct control_context *context, void *state, struct pace *pace,
+                        int64_t now_ps);
+    void (*take_feedback)(const struct control_context *context, void *state, struct pace *pace,
+                          const struct feedback *feedback);
+};
+
+extern const struct control_kind dcqcn_control, hpcc_control, timely_control, dctcp_control;
+
+static inline void pace_set(struct pace *pace, double rate_Bps, double min_rate_Bps)
+{
+    rate_Bps = MAX(rate_Bps, min_rate_Bps);
+    pace->rate_Bps = MIN(rate_Bps, pace->line_Bps);
+}

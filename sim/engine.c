@@ -1,0 +1,141 @@
+/* Creating and destroying an engine. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "sim/channel.h"
+#include "sim/congestion.h"
+#include "sim/fault_plan.h"
+#include "sim/ports.h"
+#include "sim/series.h"
+
+#define CHUNK_MAX_BYTES (INT64_C(1) << 30)
+
+int64_t engine_chunk_bytes(const struct network_spec *network, int64_t wanted_bytes)
+{
+    int64_t packets = MIN(wanted_bytes, CHUNK_MAX_BYTES) / network->mtu_bytes;
+    return MAX(MIN(packets, CHUNK_MAX_PACKETS), 1) * network->mtu_bytes;
+}
+
+static struct framing framing_of(const struct engine *engine)
+{
+    const struct network_spec *network = engine->network;
+    struct framing framing = {
+        .mtu_bytes = (uint32_t)network->mtu_bytes,
+        .header_bytes = (uint32_t)network->header_bytes +
+                        (engine->control ? engine->control->telemetry_bytes : 0),
+        .chunk_packets = (uint32_t)(engine_chunk_bytes(network, engine->setup.chunk_bytes) /
+                                    network->mtu_bytes)};
+    framing.full_bytes = framing.mtu_bytes + framing.header_bytes;
+    framing.ack_bytes = MAX((uint32_t)network->ack_bytes, framing.header_bytes);
+    return framing;
+}
+
+static bool links_lose_packets(const struct engine *engine)
+{
+    const struct network_spec *network = engine->network;
+    bool loses = !engine->setup.endless_buffers &&
+                 (network->flow_control == FLOW_CONTROL_NONE ||
+                  (network->flow_control == FLOW_CONTROL_PFC && network->pfc.watchdog_ps >= 0));
+    for (uint32_t i = 0; i < engine->fabric->class_count; i++) {
+        loses |= engine->fabric->classes[i].loss > 0;
+    }
+    return loses;
+}
+
+static void take_setup(struct engine *engine, const struct engine_setup *setup)
+{
+    engine->setup = *setup;
+    engine->setup.traffic_classes = MAX(setup->traffic_classes, 1);
+    engine->fabric = setup->fabric;
+    engine->network = setup->network;
+    if (network_has_congestion_control(setup->network) && !setup->endless_buffers) {
+        engine->control = (const struct control_kind *)setup->network->congestion_control.kind;
+    }
+    engine->framing = framing_of(engine);
+    engine->pfc_alpha = setup->network->pfc.alpha;
+    engine->loses_packets = links_lose_packets(engine);
+    engine->slowest_Bps = HUGE_VAL;
+    if (engine->framing.chunk_packets > 1) {
+        engine->allowance_bytes =
+            2 * (int64_t)engine->framing.chunk_packets * engine->framing.full_bytes;
+    }
+}
+
+static bool build(struct engine *engine, struct error *error)
+{
+    uint32_t channels = engine->fabric->virtual_channels;
+    if (engine->setup.traffic_classes * channels > LANES_MAX) {
+        return FAIL_KEY(error, "workload",
+                        "this fabric has room for traffic classes 0 to %u; use lower ones",
+                        LANES_MAX / channels - 1);
+    }
+    if (!faults_plan(engine, error)) {
+        return false;
+    }
+    engine->router = router_create(engine->fabric);
+    if (!engine->router || !events_init(&engine->events) || !ports_build(engine) ||
+        !channels_build(engine) || !series_build(engine) ||
+        !ARRAY_RESERVE(engine->hops, engine->hop_capacity, 1)) {
+        return FAIL_MEMORY(error);
+    }
+    engine->hops[engine->hop_count++] = LANE_END;
+    congestion_prepare(engine);
+    faults_start(engine);
+    return true;
+}
+
+struct engine *engine_create(const struct engine_setup *setup, struct error *error)
+{
+    struct engine *engine = calloc(1, sizeof *engine);
+    if (!engine) {
+        error_set_no_memory(error);
+        return NULL;
+    }
+    take_setup(engine, setup);
+    if (!build(engine, error)) {
+        engine_destroy(engine);
+        return NULL;
+    }
+    return engine;
+}
+
+void engine_destroy(struct engine *engine)
+{
+    if (!engine) {
+        return;
+    }
+    struct pool *pools[] = {&engine->messages, &engine->joins, &engine->transports, &engine->ranges,
+                            &engine->telemetry};
+    for (size_t i = 0; i < COUNT_OF(pools); i++) {
+        pool_free(pools[i]);
+    }
+    events_destroy(&engine->events);
+    map_free(&engine->connection_map);
+    map_free(&engine->ledger_map);
+    free(engine->hops);
+    free(engine->connections);
+    free(engine->accounts);
+    free(engine->ledger);
+    if (engine->router) {
+        router_destroy(engine->router);
+    }
+    if (engine->cuts) {
+        cuts_destroy(engine->cuts);
+    }
+    arena_free(&engine->arena);
+    free(engine);
+}
+
+uint32_t engine_open_account(struct engine *engine, const char *name)
+{
+    struct account account = {arena_printf(&engine->arena, "%s", name),
+                              hash_text(engine->setup.seed, name), NO_INDEX, NO_INDEX};
+    if (!account.name ||
+        !ARRAY_RESERVE(engine->accounts, engine->account_capacity, engine->account_count + 1)) {
+        out_of_memory(engine);
+        return NO_INDEX;
+    }
+    engine->accounts[engine->account_count] = account;
+    return (uint32_t)engine->account_count++;
+}

@@ -1,0 +1,61 @@
+/* What a kind of fault is: a list of effects on ports and GPUs, which hold during its window. */
+#pragma once
+
+#include "sim/faults.h"
+#include "topo/fabric.h"
+
+enum effect_kind {
+    EFFECT_RATE_CAP,  /* on a port, in bytes a second; 0 stalls it */
+    EFFECT_DOWN,      /* on a port */
+    EFFECT_LOSS,      /* on a port, or with NO_INDEX on the whole network; a probability */
+    EFFECT_SLOW_WORK, /* on a GPU's vertex; a factor on its time */
+};
+
+struct effect {
+    enum effect_kind kind;
+    uint32_t target;
+    double value;
+    int64_t at_ps, until_ps;
+};
+
+struct effects {
+    struct effect *items;
+    size_t count, capacity;
+    bool failed; /* memory ran out */
+};
+
+struct fault_kind {
+    struct kind kind;
+    /* Checks the parameters against the fabric, and adds their effects. */
+    bool (*list_effects)(const void *params, const struct fabric *fabric, struct effects *effects,
+                         struct error *error);
+};
+
+extern const struct fault_kind slow_nic_fault, link_down_fault, switch_down_fault,
+    degraded_link_fault, loss_fault, straggler_fault;
+
+void effects_add(struct effects *effects, enum effect_kind kind, uint32_t target, double value);
+
+/* Links named by a rank, whose NIC's they are, or by their ends. */
+struct link_choice {
+    int64_t rank;
+    const char *link;
+};
+
+extern const struct key link_choice_keys[];
+
+/* Adds the effect to both directions of the chosen links. */
+bool effects_add_to_links(struct effects *effects, const struct link_choice *choice,
+                          const struct fabric *fabric, enum effect_kind kind, double value,
+                          struct error *error);
+/* The same for the vertex's links: only those of the network, unless `all`. Returns how many. */
+uint32_t effects_add_around(struct effects *effects, const struct fabric *fabric, uint32_t vertex,
+                            bool all, enum effect_kind kind, double value);
+
+/* Both blame the key `rank`. */
+bool fault_find_gpu(const struct fabric *fabric, int64_t rank, uint32_t *gpu, struct error *error);
+bool fault_find_nic(const struct fabric *fabric, int64_t rank, uint32_t *nic, struct error *error);
+
+/* The effects of all the faults, with their windows. The caller frees effects->items. */
+bool faults_list_effects(const struct fault_spec *faults, size_t count, const struct fabric *fabric,
+                         struct effects *effects, struct error *error);

@@ -1,0 +1,27 @@
+/* Each account's bytes on each port, for chunks whose path is chosen on the way. A stored path
+ * needs no entries: all of its connection's bytes cross it. */
+#pragma once
+
+#include "sim/state.h"
+
+struct ledger_entry {
+    uint32_t account, port;
+    uint32_t older; /* of the same account */
+    int64_t wire_bytes, packets;
+};
+
+/* NULL if memory runs out. */
+struct ledger_entry *ledger_find(struct engine *engine, uint32_t account, uint32_t port);
+
+static inline void ledger_add(struct engine *engine, uint32_t account, uint32_t port,
+                              const struct chunk *chunk)
+{
+    uint32_t recent = engine->notes[port].ledger_entry;
+    struct ledger_entry *entry = recent && engine->ledger[recent - 1].account == account
+                                     ? &engine->ledger[recent - 1]
+                                     : ledger_find(engine, account, port);
+    if (entry) {
+        entry->wire_bytes += chunk->wire_bytes;
+        entry->packets += chunk->packets;
+    }
+}

@@ -1,0 +1,84 @@
+#include "sim/network.h"
+
+#include "sim/control/control.h"
+
+static const struct control_kind no_control = {
+    .kind = {.name = "none", .help = "senders keep to the line rate"}};
+
+static const struct kind *const controls[] = {
+    &no_control.kind,     &dcqcn_control.kind, &hpcc_control.kind,
+    &timely_control.kind, &dctcp_control.kind, NULL,
+};
+
+static const char *const flow_controls[] = {"pfc", "credit", "none", NULL};
+static const char *const routings[] = {"ecmp", "spray", "adaptive", NULL};
+static const char *const retransmissions[] = {"go-back-n", "selective", NULL};
+static const char *const automatic[] = {"auto", NULL};
+
+static const struct key pfc_keys[] = {
+    {"xoff", KEY_SIZE, offsetof(struct pfc_spec, xoff_bytes),
+     .help = "bytes from one ingress port and class above which it is paused; by default the "
+             "dynamic level",
+     .positive = true},
+    {"xon", KEY_SIZE, offsetof(struct pfc_spec, xon_bytes),
+     .help = "bytes at which it is resumed; by default two packets under xoff"},
+    {"alpha", KEY_NUMBER, offsetof(struct pfc_spec, alpha), "0.125",
+     "the dynamic pause level, as a share of the free buffer", .positive = true, .max = 64},
+    {"watchdog", KEY_TIME, offsetof(struct pfc_spec, watchdog_ps),
+     .help = "a switch port paused this long drops its queue; by default never", .positive = true},
+    {0},
+};
+
+static const struct key ecn_keys[] = {
+    {"kmin", KEY_SIZE, offsetof(struct ecn_spec, kmin_bytes),
+     .help =
+         "queue above which marking starts; by default 4 KB for each Gb/s under DCQCN, and 3 KB "
+         "under DCTCP"},
+    {"kmax", KEY_SIZE, offsetof(struct ecn_spec, kmax_bytes),
+     .help = "queue above which all is marked; by default 4 times kmin, or kmin under DCTCP"},
+    {"pmax", KEY_SHARE, offsetof(struct ecn_spec, pmax),
+     .help = "share that is marked at kmax; by default 20%, or all under DCTCP"},
+    {0},
+};
+
+const struct key network_keys[] = {
+    {"mtu", KEY_SIZE, offsetof(struct network_spec, mtu_bytes), "4096", "payload of a full packet",
+     .min = 1, .max = 1 << 20},
+    {"header", KEY_SIZE, offsetof(struct network_spec, header_bytes), "64",
+     "wire bytes that each packet adds", .max = 4096},
+    {"ack_size", KEY_SIZE, offsetof(struct network_spec, ack_bytes), "64",
+     "wire bytes of an ACK or a congestion notice; never less than a header", .min = 1,
+     .max = 4096},
+    {"buffer", KEY_SIZE, offsetof(struct network_spec, buffer_bytes), "32MiB",
+     "shared by the ports of one switch", .positive = true},
+    {"switch_delay", KEY_TIME, offsetof(struct network_spec, switch_delay_ps), "0",
+     "that a switch adds to each packet", .max = PS_PER_S},
+    {"flow_control", KEY_CHOICE, offsetof(struct network_spec, flow_control), "pfc",
+     "pause frames, credits, or dropping when the buffer is full", .words = flow_controls},
+    {"pfc", KEY_GROUP, offsetof(struct network_spec, pfc), .help = "priority flow control",
+     .members = pfc_keys},
+    {"ecn", KEY_GROUP, offsetof(struct network_spec, ecn),
+     .help = "marking, for a port at the NIC's rate; other ports scale the thresholds",
+     .members = ecn_keys},
+    {"congestion_control", KEY_KIND, offsetof(struct network_spec, congestion_control), "none",
+     "how senders react to congestion", .kinds = controls},
+    {"routing", KEY_CHOICE, offsetof(struct network_spec, routing), "ecmp",
+     "a hashed path for each connection, all paths in turn, or the emptiest port",
+     .words = routings},
+    {"queue_pairs", KEY_COUNT, offsetof(struct network_spec, queue_pairs), "1",
+     "over which each send is split, each hashed on its own", .min = 1, .max = 128},
+    {"ack_every", KEY_COUNT, offsetof(struct network_spec, ack_every),
+     .help = "packets for each ACK; by default 1 where the transport needs ACKs, and else none",
+     .min = 1, .max = 1 << 20},
+    {"retransmission", KEY_CHOICE, offsetof(struct network_spec, retransmission), "go-back-n",
+     "after a loss; always selective under spraying or adaptive routing", .words = retransmissions},
+    {"retransmit_timeout", KEY_TIME, offsetof(struct network_spec, retransmit_timeout_ps), "auto",
+     "the first timeout; auto is 1 ms or 8 round trips, whichever is longer", .min = PS_PER_US,
+     .max = 1000.0 * PS_PER_S, .words = automatic},
+    {0},
+};
+
+bool network_has_congestion_control(const struct network_spec *network)
+{
+    return network->congestion_control.kind != &no_control.kind;
+}

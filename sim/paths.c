@@ -1,0 +1,267 @@
+#include "sim/paths.h"
+
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "sim/connection.h"
+#include "sim/ledger.h"
+
+/* A chunk's place on its way, and how it picks its next port. */
+struct walker {
+    const struct route *route;
+    uint32_t port; /* that it came over; NO_INDEX at the start */
+    uint32_t virtual_channel, traffic_class;
+    enum routing routing;
+    uint32_t turn;
+    uint64_t hash;
+};
+
+static struct walker walker_on(const struct engine *engine, const struct path *path, uint32_t lane)
+{
+    uint32_t place = lane & engine->lane_mask;
+    uint32_t channels = engine->fabric->virtual_channels;
+    struct walker walker = {&path->route, lane_port(engine, lane), 0, place, .hash = path->hash};
+    if (channels > 1) {
+        walker.virtual_channel = place % channels;
+        walker.traffic_class = place / channels;
+    }
+    return walker;
+}
+
+static uint32_t walker_lane(const struct engine *engine, const struct walker *walker)
+{
+    return port_lane(engine, walker->port,
+                     walker->traffic_class * engine->fabric->virtual_channels +
+                         walker->virtual_channel);
+}
+
+static bool has_arrived(const struct engine *engine, const struct walker *walker)
+{
+    return walker->port != NO_INDEX && port_to(engine->fabric, walker->port) == walker->route->to;
+}
+
+/* Each switch hashes differently, or every tier would make the same choice. */
+static uint32_t hashed_choice(const struct engine *engine, const struct walker *walker,
+                              struct next_hops hops)
+{
+    struct random random = {hash_add(walker->hash, port_from(engine->fabric, hops.ports[0]))};
+    return random_below(&random, hops.count);
+}
+
+/* A train on the wire counts for what is left of it, as its packets would. */
+static double backlog_bytes(const struct engine *engine, uint32_t index)
+{
+    const struct port *port = &engine->ports[index];
+    int64_t left_ps = port->free_ps - now_ps(engine);
+    return (double)port->queued_bytes +
+           (left_ps > 0 ? (double)MIN(left_ps, TIME_MAX_PS) * port->wire->rate_Bps * 1e-12 : 0);
+}
+
+/* A detour is about twice as long, so it must be under half as loaded (the UGAL rule). */
+static uint32_t emptiest_choice(const struct engine *engine, const struct walker *walker,
+                                struct next_hops hops)
+{
+    struct random random = {hash_add(walker->hash, walker->port)};
+    uint32_t best = 0;
+    uint32_t ties = 0;
+    double least_bytes = 0;
+    for (uint32_t i = 0; i < hops.count + hops.detour_count; i++) {
+        double bytes = backlog_bytes(engine, hops.ports[i]);
+        if (i >= hops.count) {
+            bytes =
+                2 * (bytes + engine->framing.full_bytes * (double)engine->framing.chunk_packets);
+        }
+        if (ties == 0 || bytes < least_bytes) {
+            best = i;
+            least_bytes = bytes;
+            ties = 1;
+        } else if (bytes == least_bytes && random_below(&random, ++ties) == 0) {
+            best = i;
+        }
+    }
+    return best;
+}
+
+static uint32_t choose(const struct engine *engine, struct walker *walker, struct next_hops hops)
+{
+    if (walker->routing == ROUTING_ADAPTIVE && hops.count + hops.detour_count > 1) {
+        return emptiest_choice(engine, walker, hops);
+    }
+    if (hops.count == 1) {
+        return 0;
+    }
+    if (walker->routing == ROUTING_ECMP) {
+        return hashed_choice(engine, walker, hops);
+    }
+    /* Each tier advances once for every full turn of the tier before it. */
+    uint32_t choice = walker->turn % hops.count;
+    walker->turn /= hops.count;
+    return choice;
+}
+
+static void move(const struct engine *engine, struct walker *walker, uint32_t port)
+{
+    if (engine->fabric->virtual_channels > 1) {
+        walker->virtual_channel = router_virtual_channel(
+            engine->router, walker->route, walker->port, walker->virtual_channel, port);
+    }
+    walker->port = port;
+}
+
+/* The ways on, past ports that are no hop. None if the walker has arrived or is cut off. */
+static struct next_hops ways_on(struct engine *engine, struct walker *walker)
+{
+    while (!has_arrived(engine, walker)) {
+        struct next_hops hops =
+            router_next(engine->router, walker->route, walker->port, walker->virtual_channel);
+        if (hops.count == 0 || !engine->ports[hops.ports[0]].skipped) {
+            return hops;
+        }
+        move(engine, walker, hops.ports[hops.count > 1 ? hashed_choice(engine, walker, hops) : 0]);
+    }
+    return (struct next_hops){0};
+}
+
+/* GPUs that share a slow NIC share its one drain. */
+static uint32_t taken_lane(const struct engine *engine, const struct walker *walker)
+{
+    struct walker taken = *walker;
+    if ((engine->ports[walker->port].duties & DUTY_UNCOUNTED) && has_arrived(engine, walker)) {
+        taken.port = engine->drains[port_from(engine->fabric, walker->port)] - 1;
+    }
+    return walker_lane(engine, &taken);
+}
+
+static uint32_t step(struct engine *engine, struct walker *walker)
+{
+    struct next_hops hops = ways_on(engine, walker);
+    if (hops.count == 0) {
+        return has_arrived(engine, walker) ? LANE_END : LANE_NONE;
+    }
+    move(engine, walker, hops.ports[choose(engine, walker, hops)]);
+    return taken_lane(engine, walker);
+}
+
+uint32_t path_first_port_count(struct engine *engine, const struct route *route)
+{
+    struct walker walker = {.route = route, .port = NO_INDEX};
+    return ways_on(engine, &walker).count;
+}
+
+static void store_rest(struct engine *engine, struct path *path, struct walker *walker)
+{
+    path->hop = (uint32_t)engine->hop_count;
+    for (uint32_t lane = 0; lane < LANE_NONE;) {
+        lane = step(engine, walker);
+        if (engine->hop_count >= HOP_CHOSEN_ON_THE_WAY ||
+            !ARRAY_RESERVE(engine->hops, engine->hop_capacity, engine->hop_count + 1)) {
+            path->first_lane = LANE_NONE;
+            out_of_memory(engine);
+            return;
+        }
+        engine->hops[engine->hop_count++] = lane;
+    }
+}
+
+void path_open(struct engine *engine, struct path *path, uint32_t traffic_class, bool spreads,
+               uint32_t part)
+{
+    struct walker walker = {.route = &path->route,
+                            .port = NO_INDEX,
+                            .traffic_class = traffic_class,
+                            .routing = spreads ? ROUTING_SPRAY : ROUTING_ECMP,
+                            .turn = part,
+                            .hash = path->hash};
+    path->first_lane = step(engine, &walker);
+    if (path->first_lane >= LANE_NONE || has_arrived(engine, &walker)) {
+        path->hop = HOP_AT_END;
+    } else if (spreads || engine->reroutes) {
+        /* The turns start from the hash, with room to count up. */
+        path->hop = HOP_CHOSEN_ON_THE_WAY | path->hash >> 8;
+    } else {
+        store_rest(engine, path, &walker);
+    }
+}
+
+uint32_t path_choose_lane(struct engine *engine, struct chunk *chunk)
+{
+    const struct connection *connection = &engine->connections[chunk->connection];
+    bool is_data = chunk_is_data(chunk);
+    const struct path *path = is_data ? &connection->path : &transport_of(engine, connection)->back;
+    struct walker walker = walker_on(engine, path, chunk->lane);
+    if (is_data && connection->spreads) {
+        walker.routing = engine->network->routing;
+        walker.turn = chunk->hop & ~HOP_CHOSEN_ON_THE_WAY;
+        walker.hash += walker.routing == ROUTING_ADAPTIVE ? (uint64_t)chunk->offset << 32 : 0;
+    }
+    uint32_t lane = step(engine, &walker);
+    if (lane >= LANE_NONE) {
+        return lane;
+    }
+    chunk->hop = has_arrived(engine, &walker) ? HOP_AT_END : HOP_CHOSEN_ON_THE_WAY | walker.turn;
+    if (is_data) {
+        ledger_add(engine, connection->account, lane_port(engine, lane), chunk);
+    }
+    return lane;
+}
+
+static void walk_on(struct engine *engine, struct walker *walker, struct path_visitor visitor)
+{
+    uint32_t lane = step(engine, walker);
+    while (lane < LANE_NONE && visitor.visit(visitor.context, lane)) {
+        lane = step(engine, walker);
+    }
+}
+
+void path_walk(struct engine *engine, const struct route *route, uint32_t hash,
+               struct path_visitor visitor)
+{
+    struct walker walker = {.route = route, .port = NO_INDEX, .hash = hash};
+    walk_on(engine, &walker, visitor);
+}
+
+/* Depth first, over every choice. */
+static void visit_choices(struct engine *engine, struct walker start, struct path_visitor visitor)
+{
+    struct walker *stack = NULL;
+    size_t count = 0;
+    size_t capacity = 0;
+    engine->visit++;
+    for (struct walker at = start;; at = stack[--count]) {
+        struct next_hops hops = ways_on(engine, &at);
+        uint32_t ways =
+            hops.count + (engine->network->routing == ROUTING_ADAPTIVE ? hops.detour_count : 0);
+        bool goes_on = ARRAY_RESERVE(stack, capacity, count + ways + 1) || out_of_memory(engine);
+        for (uint32_t i = 0; goes_on && i < ways; i++) {
+            if (engine->notes[hops.ports[i]].visit != engine->visit) {
+                engine->notes[hops.ports[i]].visit = engine->visit;
+                stack[count] = at;
+                move(engine, &stack[count], hops.ports[i]);
+                goes_on = visitor.visit(visitor.context, taken_lane(engine, &stack[count++]));
+            }
+        }
+        if (!goes_on || count == 0) {
+            break;
+        }
+    }
+    free(stack);
+}
+
+void path_visit(struct engine *engine, const struct path *path, bool spreads,
+                struct path_visitor visitor)
+{
+    if (path->first_lane >= LANE_NONE || !visitor.visit(visitor.context, path->first_lane)) {
+        return;
+    }
+    struct walker walker = walker_on(engine, path, path->first_lane);
+    if (!(path->hop & HOP_CHOSEN_ON_THE_WAY)) {
+        const uint32_t *lane = &engine->hops[path->hop];
+        while (*lane < LANE_NONE && visitor.visit(visitor.context, *lane)) {
+            lane++;
+        }
+    } else if (spreads) {
+        visit_choices(engine, walker, visitor);
+    } else {
+        walk_on(engine, &walker, visitor);
+    }
+}

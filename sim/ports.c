@@ -1,0 +1,227 @@
+#include "sim/ports.h"
+
+#include <math.h>
+
+/* For a fabric with no network, where it changes no result. */
+#define UNWIRED_RATE_BPS 50e9
+
+uint32_t vertex_link_count(const struct fabric *fabric, uint32_t vertex, enum medium medium)
+{
+    uint32_t count = 0;
+    for (uint32_t i = fabric->first_out[vertex]; i < fabric->first_out[vertex + 1]; i++) {
+        count += port_class(fabric, fabric->out_ports[i])->medium == medium;
+    }
+    return count;
+}
+
+bool vertex_forwards(const struct fabric *fabric, uint32_t vertex)
+{
+    enum vertex_kind kind = fabric->vertices[vertex].kind;
+    return kind == VERTEX_SWITCH || (kind == VERTEX_NIC && fabric->vertices[vertex].forwards);
+}
+
+double fabric_nic_rate_Bps(const struct fabric *fabric)
+{
+    for (uint32_t port = 0; port < port_count(fabric); port++) {
+        if (port_class(fabric, port)->medium == MEDIUM_NETWORK &&
+            fabric->vertices[port_from(fabric, port)].kind == VERTEX_NIC) {
+            return port_class(fabric, port)->rate_Bps;
+        }
+    }
+    return UNWIRED_RATE_BPS;
+}
+
+static struct wire *wire_of(const struct engine *engine, uint32_t port)
+{
+    const struct fabric *fabric = engine->fabric;
+    bool into_switch = engine->network->switch_delay_ps > 0 &&
+                       port_class(fabric, port)->medium == MEDIUM_NETWORK &&
+                       vertex_forwards(fabric, port_to(fabric, port));
+    return &engine->wires[2 * fabric->links[port / 2].class_index + into_switch];
+}
+
+const struct wire *port_plain_wire(const struct engine *engine, uint32_t port)
+{
+    return wire_of(engine, port);
+}
+
+static bool build_wires(struct engine *engine)
+{
+    const struct fabric *fabric = engine->fabric;
+    engine->wires =
+        arena_alloc(&engine->arena, 2 * (size_t)fabric->class_count, sizeof(struct wire));
+    for (uint32_t i = 0; engine->wires && i < 2 * fabric->class_count; i++) {
+        const struct link_class *link = &fabric->classes[i / 2];
+        bool direct = link->medium == MEDIUM_DIRECT;
+        engine->wires[i] =
+            wire_make(link, direct ? HUGE_VAL : link->rate_Bps,
+                      i % 2 ? engine->network->switch_delay_ps : 0, &engine->framing);
+        engine->slowest_Bps = MIN(engine->slowest_Bps, engine->wires[i].rate_Bps);
+    }
+    return engine->wires != NULL;
+}
+
+static void give_ring(struct engine *engine, struct delay *delay, enum event_kind kind)
+{
+    if (!delay->ring) {
+        *delay = events_common_delay(&engine->events, kind, delay->time_ps);
+    }
+}
+
+/* Each ring costs a little on every event, so only those that will be used are made. */
+static void give_rings(struct engine *engine, uint32_t port, enum guard guard)
+{
+    struct wire *wire = wire_of(engine, port);
+    give_ring(engine, &wire->full.hold, EVENT_PORT_FREE);
+    give_ring(engine, &wire->full.reach, EVENT_ARRIVAL);
+    if (wire->link->medium == MEDIUM_NETWORK &&
+        (engine->control || engine->loses_packets || engine->network->ack_every != KEY_UNSET)) {
+        give_ring(engine, &wire->ack.hold, EVENT_PORT_FREE);
+        give_ring(engine, &wire->ack.reach, EVENT_ARRIVAL);
+    }
+    if (guard == GUARD_CREDIT) {
+        give_ring(engine, &wire->credit, EVENT_CREDIT);
+    } else if (guard == GUARD_PFC) {
+        struct wire *back = wire_of(engine, port_reverse(port));
+        give_ring(engine, &back->pause.hold, EVENT_PORT_FREE);
+        give_ring(engine, &back->pause.reach, EVENT_PAUSE_FRAME);
+    }
+}
+
+static enum guard guard_of(const struct engine *engine, uint32_t port)
+{
+    const struct fabric *fabric = engine->fabric;
+    uint32_t far = port_to(fabric, port);
+    enum medium medium = port_class(fabric, port)->medium;
+    enum vertex_kind kind = fabric->vertices[far].kind;
+    if (engine->setup.endless_buffers || medium == MEDIUM_DIRECT || kind == VERTEX_GPU) {
+        return GUARD_NONE;
+    }
+    if (medium != MEDIUM_NETWORK) {
+        return GUARD_CREDIT;
+    }
+    bool holds_arrivals = vertex_forwards(fabric, far) ||
+                          vertex_link_count(fabric, far, MEDIUM_PCIE) ||
+                          (engine->drains && engine->drains[far]);
+    if (!holds_arrivals) {
+        return GUARD_NONE;
+    }
+    static const enum guard guards[] = {[FLOW_CONTROL_PFC] = GUARD_PFC,
+                                        [FLOW_CONTROL_CREDIT] = GUARD_CREDIT,
+                                        [FLOW_CONTROL_NONE] = GUARD_DROP};
+    return guards[engine->network->flow_control];
+}
+
+static struct buffer buffer_of(const struct engine *engine, uint32_t vertex, uint32_t lanes)
+{
+    const struct fabric *fabric = engine->fabric;
+    const struct network_spec *network = engine->network;
+    struct buffer buffer = {.xoff_bytes = network->pfc.xoff_bytes,
+                            .xon_bytes = network->pfc.xon_bytes,
+                            .size_bytes = network->buffer_bytes};
+    enum vertex_kind kind = fabric->vertices[vertex].kind;
+    bool forwards = vertex_forwards(fabric, vertex);
+    if (!forwards && kind != VERTEX_NVSWITCH) {
+        if (buffer.xoff_bytes == KEY_UNSET) {
+            buffer.xoff_bytes = NIC_BUFFER_BYTES;
+            buffer.xon_bytes = MAX(NIC_BUFFER_BYTES - 2 * (int64_t)engine->framing.full_bytes, 0);
+        }
+        buffer.size_bytes = MAX(buffer.xoff_bytes, engine->framing.full_bytes);
+    } else if (!forwards || network->flow_control == FLOW_CONTROL_CREDIT) {
+        uint32_t ports =
+            vertex_link_count(fabric, vertex, forwards ? MEDIUM_NETWORK : MEDIUM_NVLINK);
+        buffer.size_bytes = MAX(buffer.size_bytes / ((int64_t)MAX(ports, 1) * lanes), 1);
+    }
+    buffer.free_bytes = buffer.size_bytes;
+    return buffer;
+}
+
+/* Never less than a round trip, so that a lone flow fills the link. */
+static int64_t credit_of(const struct engine *engine, uint32_t port)
+{
+    const struct wire *wire = wire_of(engine, port);
+    double trip_ps = (double)(wire->full.reach.time_ps + wire->link->latency_ps +
+                              wire->link->jitter.range_ps + wire->full.hold.time_ps);
+    double trip_bytes = trip_ps / (double)wire->full.hold.time_ps * engine->framing.full_bytes;
+    int64_t share_bytes = engine->buffers[port_to(engine->fabric, port)].size_bytes;
+    int64_t chunk_bytes = (int64_t)engine->framing.chunk_packets * engine->framing.full_bytes;
+    return MAX(share_bytes, (int64_t)MIN(trip_bytes, (double)SIZE_MAX_BYTES)) +
+           (engine->framing.chunk_packets > 1 ? 2 * chunk_bytes : 0);
+}
+
+static uint8_t duties_of(const struct engine *engine, const struct port *port, enum guard guard)
+{
+    const struct link_class *link = port->wire->link;
+    bool uneven = link->loss > 0 || link->jitter.range_ps > 0 || link->channel.enabled;
+    bool tells = port->of_switch && engine->control && engine->control->reads_hops;
+    return (uint8_t)((guard == GUARD_CREDIT ? DUTY_CREDIT : 0) | (tells ? DUTY_TELEMETRY : 0) |
+                     (uneven ? DUTY_MEDIUM : 0) |
+                     (link->medium == MEDIUM_DIRECT ? DUTY_UNCOUNTED : 0));
+}
+
+static void build_port(struct engine *engine, uint32_t index)
+{
+    const struct fabric *fabric = engine->fabric;
+    uint32_t near = port_from(fabric, index);
+    enum medium medium = port_class(fabric, index)->medium;
+    enum guard guard = guard_of(engine, index);
+    struct port *port = &engine->ports[index];
+    port->wire = wire_of(engine, index);
+    port->skipped = medium == MEDIUM_DIRECT && !(engine->drains && engine->drains[near]);
+    port->of_switch = medium == MEDIUM_NETWORK && vertex_forwards(fabric, near);
+    port->marks = port->of_switch && engine->network->ecn.kmin_bytes != KEY_UNSET &&
+                  !engine->setup.endless_buffers;
+    port->duties = duties_of(engine, port, guard);
+    if (medium != MEDIUM_DIRECT) {
+        give_rings(engine, index, guard);
+    }
+    engine->uses_credits |= guard == GUARD_CREDIT;
+    struct lane lane = {.first = NO_INDEX,
+                        .last_sender = NO_INDEX,
+                        .buffer = port_to(fabric, index),
+                        .credit_bytes = guard == GUARD_CREDIT ? credit_of(engine, index) : 0,
+                        .guard = (uint8_t)guard};
+    for (uint32_t place = 0; place <= engine->lane_mask; place++) {
+        engine->lanes[port_lane(engine, index, place)] = lane;
+    }
+}
+
+static bool allocate(struct engine *engine)
+{
+    enum {
+        CACHE_LINE = 64
+    };
+    struct arena *arena = &engine->arena;
+    size_t ports = port_count(engine->fabric);
+    char *lines = arena_alloc(arena, ports + 1, sizeof(struct port));
+    if (!lines) {
+        return false;
+    }
+    engine->ports = (struct port *)(lines + -(uintptr_t)lines % CACHE_LINE);
+    engine->own_lane = lane_count(engine);
+    engine->lanes = arena_alloc(arena, (size_t)lane_count(engine) + 1, sizeof(struct lane));
+    engine->pauses = arena_alloc(arena, lane_count(engine), sizeof(struct pause_record));
+    engine->notes = arena_alloc(arena, ports, sizeof(struct port_notes));
+    engine->buffers = arena_alloc(arena, engine->fabric->vertex_count, sizeof(struct buffer));
+    return engine->lanes && engine->pauses && engine->notes && engine->buffers;
+}
+
+bool ports_build(struct engine *engine)
+{
+    const struct fabric *fabric = engine->fabric;
+    uint32_t lanes = engine->setup.traffic_classes * fabric->virtual_channels;
+    while (UINT32_C(1) << engine->lane_shift < lanes) {
+        engine->lane_shift++;
+    }
+    engine->lane_mask = (UINT32_C(1) << engine->lane_shift) - 1;
+    if (!allocate(engine) || !build_wires(engine)) {
+        return false;
+    }
+    for (uint32_t vertex = 0; vertex < fabric->vertex_count; vertex++) {
+        engine->buffers[vertex] = buffer_of(engine, vertex, lanes);
+    }
+    for (uint32_t port = 0; port < port_count(fabric); port++) {
+        build_port(engine, port);
+    }
+    return !engine->events.out_of_memory;
+}

@@ -1,0 +1,154 @@
+#include "sim/receiver.h"
+
+#include "sim/congestion.h"
+#include "sim/forward.h"
+#include "sim/messages.h"
+#include "sim/recovery.h"
+
+/* Nothing is lost or comes twice, so counting each message's bytes is enough. */
+static void take_once(struct engine *engine, const struct chunk *chunk)
+{
+    uint32_t index = chunk->connection;
+    struct message *message = message_at(engine, engine->connections[index].receiving);
+    while (message->end_offset <= chunk->offset) {
+        message = message_at(engine, message->next);
+    }
+    message->missing_bytes -= chunk_end_offset(&engine->framing, chunk) - chunk->offset;
+    engine->progress_ps = now_ps(engine);
+    if (message->missing_bytes > 0) {
+        return;
+    }
+    while (engine->connections[index].receiving != NO_INDEX &&
+           message_at(engine, engine->connections[index].receiving)->missing_bytes == 0) {
+        messages_deliver_next(engine, index);
+    }
+}
+
+static void answer(struct engine *engine, const struct transport *transport, struct chunk feedback)
+{
+    feedback.hop = transport->back.hop;
+    feedback.wire_bytes = engine->framing.ack_bytes;
+    if (transport->back.first_lane < LANE_NONE) {
+        forward_inject(engine, transport->back.first_lane, &feedback);
+    } else {
+        telemetry_free(engine, &feedback);
+    }
+}
+
+static struct chunk echo(const struct chunk *data, enum chunk_kind kind, int64_t offset)
+{
+    struct chunk feedback = {.offset = offset,
+                             .connection = data->connection,
+                             .marked = data->marked,
+                             .telemetry = data->telemetry};
+    feedback.kind = kind & 7U;
+    return feedback;
+}
+
+static uint16_t whole_packets(const struct engine *engine, int64_t bytes)
+{
+    return (uint16_t)MIN(divide_up(bytes, engine->framing.mtu_bytes), UINT16_MAX);
+}
+
+/* Keeps a chunk whatever its order. Where order is expected, a gap is a loss, and is named. */
+static void keep(struct engine *engine, struct transport *transport, const struct chunk *chunk)
+{
+    struct pool *pool = &engine->ranges;
+    int64_t end = chunk_end_offset(&engine->framing, chunk);
+    int64_t highest = transport->early.first == NO_INDEX
+                          ? transport->expected_offset
+                          : range_at(pool, transport->early.last)->end;
+    if (chunk->offset > highest && !engine->connections[chunk->connection].spreads) {
+        struct chunk missing = {.offset = highest,
+                                .connection = chunk->connection,
+                                .packets = whole_packets(engine, chunk->offset - highest),
+                                .kind = CHUNK_MISSING};
+        answer(engine, transport, missing);
+    }
+    int64_t new_bytes =
+        ranges_add(pool, &transport->early, MAX(chunk->offset, transport->expected_offset), end);
+    if (new_bytes < 0) {
+        out_of_memory(engine);
+        return;
+    }
+    engine->progress_ps = new_bytes ? now_ps(engine) : engine->progress_ps;
+    if (range_at(pool, transport->early.first)->start == transport->expected_offset) {
+        transport->expected_offset = range_at(pool, transport->early.first)->end;
+        ranges_drop_below(pool, &transport->early, transport->expected_offset);
+    }
+}
+
+/* Go-back-N asks once for each gap, and again only if half a timeout passes. */
+static void refuse(struct engine *engine, struct transport *transport, const struct chunk *chunk)
+{
+    if (transport->refused_offset == transport->expected_offset &&
+        now_ps(engine) - transport->refused_ps < engine->timeout_ps / 2) {
+        telemetry_free(engine, chunk);
+        return;
+    }
+    transport->refused_offset = transport->expected_offset;
+    transport->refused_ps = now_ps(engine);
+    answer(engine, transport, echo(chunk, CHUNK_GO_BACK, transport->expected_offset));
+}
+
+static void acknowledge(struct engine *engine, const struct transport *transport,
+                        const struct chunk *chunk)
+{
+    struct chunk ack = echo(chunk, CHUNK_ACK, transport->expected_offset);
+    if (transport->early.first != NO_INDEX) {
+        int64_t hole_end = range_at(&engine->ranges, transport->early.first)->start;
+        ack.packets = whole_packets(engine, hole_end - transport->expected_offset);
+    }
+    answer(engine, transport, ack);
+}
+
+/* A duplicate is always acknowledged, or a lost ACK would hang the sender. */
+static void take_acknowledged(struct engine *engine, const struct chunk *chunk)
+{
+    uint32_t index = chunk->connection;
+    struct transport *transport = transport_of(engine, &engine->connections[index]);
+    int64_t end = chunk_end_offset(&engine->framing, chunk);
+    bool in_order = chunk->offset <= transport->expected_offset &&
+                    end > transport->expected_offset && transport->early.first == NO_INDEX;
+    if (in_order) {
+        transport->expected_offset = end;
+        engine->progress_ps = now_ps(engine);
+    } else if (end > transport->expected_offset) {
+        if (transport->reliable && !recovery_is_selective(engine, &engine->connections[index])) {
+            refuse(engine, transport, chunk);
+            return;
+        }
+        keep(engine, transport, chunk);
+    }
+    if (!in_order || chunk->kind == CHUNK_DATA_WANTS_ACK || chunk->marked) {
+        acknowledge(engine, transport, chunk);
+    } else {
+        telemetry_free(engine, chunk);
+    }
+    int64_t expected_offset = transport->expected_offset;
+    while (engine->connections[index].receiving != NO_INDEX &&
+           message_at(engine, engine->connections[index].receiving)->end_offset <=
+               expected_offset) {
+        messages_deliver_next(engine, index);
+    }
+}
+
+void receiver_take(struct engine *engine, const struct chunk *chunk)
+{
+    const struct connection *connection = &engine->connections[chunk->connection];
+    if (connection->transport == NO_INDEX) {
+        take_once(engine, chunk);
+        return;
+    }
+    const struct transport *transport = transport_of(engine, connection);
+    if (!chunk_is_data(chunk)) {
+        recovery_take_feedback(engine, chunk);
+    } else if (transport->acknowledged) {
+        take_acknowledged(engine, chunk);
+    } else {
+        if (chunk->marked && transport->controlled) {
+            answer(engine, transport, echo(chunk, CHUNK_NOTICE, 0));
+        }
+        take_once(engine, chunk);
+    }
+}

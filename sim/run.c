@@ -1,0 +1,184 @@
+/* The event loop, and how a run ends. */
+#include <math.h>
+
+#include "sim/channel.h"
+#include "sim/deadlock.h"
+#include "sim/fault_plan.h"
+#include "sim/forward.h"
+#include "sim/pause.h"
+#include "sim/receiver.h"
+#include "sim/recovery.h"
+#include "sim/sender.h"
+#include "sim/series.h"
+
+/* Instants between two looks at the listener; a few milliseconds of real time. */
+enum {
+    INSTANTS_PER_POLL = 4096
+};
+
+int64_t engine_now_ps(const struct engine *engine)
+{
+    return now_ps(engine);
+}
+
+void engine_stop(struct engine *engine)
+{
+    engine->stopped = true;
+    engine->checkpoint_ps = 0;
+}
+
+static void report(struct engine *engine, void (*callback)(void *, uint64_t), uint64_t token)
+{
+    engine->progress_ps = now_ps(engine);
+    if (--engine->pending_timers == 0 && engine->undelivered == 0) {
+        engine->checkpoint_ps = 0;
+    }
+    callback(engine->setup.listener.context, token);
+}
+
+static void run_timer(struct engine *engine)
+{
+    struct timer timer = events_pop_timer(&engine->events);
+    enum event_kind kind = (enum event_kind)(timer.order & UINT8_MAX);
+    uint32_t index = (uint32_t)timer.argument;
+    const struct engine_listener *listener = &engine->setup.listener;
+    switch (kind) {
+    case EVENT_LAST_BIT: {
+        struct chunk chunk = events_unpark(&engine->events, index);
+        receiver_take(engine, &chunk);
+        break;
+    }
+    case EVENT_PACE:
+        sender_wake(engine, index);
+        break;
+    case EVENT_RETRANSMIT:
+        recovery_timer_fires(engine, index);
+        break;
+    case EVENT_WATCHDOG:
+        pause_watchdog_fires(engine, index);
+        break;
+    case EVENT_CHANNEL_ATTEMPT:
+        channel_attempt(engine, index);
+        break;
+    case EVENT_CHANNEL_SLOT_END:
+        channel_end_slot(engine, index);
+        break;
+    case EVENT_FAULT:
+        engine->progress_ps = now_ps(engine);
+        faults_change(engine);
+        break;
+    case EVENT_SENT:
+        report(engine, listener->sent, timer.argument);
+        break;
+    case EVENT_DELIVERED:
+        report(engine, listener->delivered, timer.argument);
+        break;
+    case EVENT_TIMER:
+        report(engine, listener->timer, timer.argument);
+        break;
+    default:
+        forward_timer(engine, kind, timer.argument);
+    }
+}
+
+/* Far above any time that a healthy run can go without delivering anything new. */
+static int64_t patience_ps(const struct engine *engine)
+{
+    const struct fabric *fabric = engine->fabric;
+    double longest_s = 0;
+    for (uint32_t i = 0; i < fabric->class_count; i++) {
+        const struct link_class *link = &fabric->classes[i];
+        longest_s = fmax(longest_s, ps_to_s(link->latency_ps + link->jitter.range_ps));
+        if (link->channel.enabled) {
+            longest_s = fmax(longest_s, (double)link->channel.max_window_slots *
+                                            engine->framing.chunk_packets *
+                                            engine->framing.full_bytes / link->rate_Bps);
+        }
+    }
+    longest_s +=
+        ps_to_s(engine->network->switch_delay_ps) +
+        engine->framing.chunk_packets * (double)engine->framing.full_bytes / engine->slowest_Bps;
+    double timers_s = ps_to_s(engine->timeout_ps) * (1 << TIMEOUT_DOUBLINGS) +
+                      ps_to_s(MAX(engine->network->pfc.watchdog_ps, 0));
+    /* Behind a full buffer of duplicates, nothing new arrives until it has drained. */
+    double drain_s = (double)engine->network->buffer_bytes / engine->slowest_Bps;
+    return s_to_ps(1000 * longest_s + 16 * timers_s + (engine->loses_packets ? 4 * drain_s : 0));
+}
+
+static enum ending why_stuck(struct engine *engine)
+{
+    for (uint32_t i = 0; i < engine->connection_count; i++) {
+        if (connection_is_cut_off(engine, &engine->connections[i])) {
+            return ENDING_UNREACHABLE;
+        }
+    }
+    return deadlock_find(engine) ? ENDING_DEADLOCK : ENDING_STALLED;
+}
+
+static bool end(struct engine *engine, enum ending ending)
+{
+    engine->ending = ending;
+    return false;
+}
+
+/* Decides whether the run goes on to the instant `next_ps`, and when to ask again. */
+static bool may_go_on(struct engine *engine, int64_t next_ps)
+{
+    const struct engine_setup *setup = &engine->setup;
+    if (engine->stopped || engine->events.out_of_memory || router_failed(engine->router)) {
+        return end(engine, ENDING_STOPPED);
+    }
+    if (engine->undelivered == 0 && engine->pending_timers == 0) {
+        return end(engine, ENDING_IDLE);
+    }
+    int64_t wait_ps = patience_ps(engine);
+    bool expects_change = engine->pending_timers > 0 || engine->fault_change_pending;
+    if (next_ps == NEVER_PS ||
+        (!expects_change && wait_ps < TIME_MAX_PS && next_ps > engine->progress_ps + wait_ps)) {
+        return end(engine, why_stuck(engine));
+    }
+    int64_t limit_ps = setup->time_limit_ps == KEY_UNSET ? TIME_MAX_PS : setup->time_limit_ps;
+    if (next_ps > limit_ps) {
+        series_sample(engine, limit_ps);
+        engine->events.now_ps = limit_ps;
+        return end(engine, ENDING_TIME_LIMIT);
+    }
+    int64_t sample_ps = series_sample(engine, next_ps);
+    engine->checkpoint_ps = MIN(MIN(sample_ps, limit_ps + 1), next_ps + wait_ps);
+    return true;
+}
+
+static bool listener_agrees(struct engine *engine)
+{
+    const struct engine_listener *listener = &engine->setup.listener;
+    return !listener->keep_going || listener->keep_going(listener->context) ||
+           end(engine, ENDING_STOPPED);
+}
+
+static bool run_some(struct engine *engine)
+{
+    for (int left = INSTANTS_PER_POLL; left > 0; left--) {
+        struct ring *ring;
+        int64_t next_ps = events_next(&engine->events, &ring);
+        if (UNLIKELY(next_ps >= engine->checkpoint_ps) && !may_go_on(engine, next_ps)) {
+            return false;
+        }
+        engine->events.now_ps = next_ps;
+        if (ring) {
+            forward_drain(engine, ring);
+        } else {
+            run_timer(engine);
+        }
+    }
+    engine->checkpoint_ps = 0;
+    return true;
+}
+
+bool engine_run(struct engine *engine, enum ending *ending, struct error *error)
+{
+    while (run_some(engine) && listener_agrees(engine)) {
+    }
+    series_finish(engine);
+    *ending = engine->ending;
+    return !(engine->events.out_of_memory || router_failed(engine->router)) || FAIL_MEMORY(error);
+}

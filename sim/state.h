@@ -1,0 +1,202 @@
+/* The engine's state, shared by the files of sim/ and by nothing else. */
+#pragma once
+
+#include "base/map.h"
+#include "base/random.h"
+#include "sim/accounts.h"
+#include "sim/control/control.h"
+#include "sim/wire.h"
+
+/* A lane is a traffic class and virtual channel of a port. The last bit is for pause frames. */
+#define LANES_MAX 31
+#define WAITING_PAUSE_FRAME (UINT32_C(1) << LANES_MAX)
+
+/* Work beyond plain forwarding. A port with none of these takes the short path. */
+enum port_duty {
+    DUTY_CREDIT = 1,    /* it spends credits */
+    DUTY_TELEMETRY = 2, /* it writes its state into data chunks */
+    DUTY_MEDIUM = 4,    /* its link loses, jitters or is shared */
+    DUTY_UNCOUNTED = 8, /* it is a slow NIC's drain, which is no link */
+    DUTY_DROP = 16,     /* some of its lanes drop all that comes */
+};
+
+/* One cache line. */
+struct port {
+    const struct wire *wire;
+    uint32_t waiting; /* lanes with chunks or senders */
+    uint32_t blocked; /* lanes that are paused or out of credit */
+    uint8_t holds;    /* a frame on the wire, and a stall; it sends only at 0 */
+    uint8_t duties;
+    uint8_t last_lane;
+    bool marks;     /* with ECN */
+    bool skipped;   /* GPU to NIC: not a hop */
+    bool of_switch; /* of the network, a forwarding NIC included */
+    int64_t free_ps;
+    int64_t sent_bytes;
+    int64_t queued_bytes;
+    int64_t peak_bytes; /* of the queue, since the series last took it */
+    /* The lanes of the reverse port that should be paused, and those that its last frame named. */
+    uint32_t pause_wanted, pause_told;
+};
+
+/* How the far end of a lane keeps its buffer from overflowing. */
+enum guard {
+    GUARD_NONE, /* it has no limit */
+    GUARD_PFC,
+    GUARD_CREDIT,
+    GUARD_DROP,
+};
+
+struct lane {
+    uint32_t first, last; /* its queue, of parked chunks */
+    uint32_t last_sender; /* of a circular list of connections */
+    uint32_t buffer;      /* at the far end */
+    int64_t queued_bytes;
+    int64_t held_bytes; /* that came over this lane, and wait at the far end */
+    int64_t credit_bytes;
+    uint8_t guard;
+    bool senders_turn;
+    bool pausing; /* the far end wants it paused */
+};
+
+/* The shared memory of one vertex. */
+struct buffer {
+    int64_t free_bytes;
+    int64_t xoff_bytes, xon_bytes; /* KEY_UNSET: the dynamic threshold */
+    int64_t size_bytes;            /* under credits, what one lane may hold */
+};
+
+/* What the packet path seldom reads of a port. */
+struct port_notes {
+    uint64_t draws;          /* random numbers taken */
+    int64_t peak_bytes;      /* of the queue, before port.peak_bytes */
+    int64_t last_arrival_ps; /* with jitter, which must not reorder */
+    double loss;             /* that faults add */
+    uint32_t tripped;        /* lanes that the watchdog has given up on */
+    uint32_t ledger_entry;   /* index + 1 of the entry last written */
+    uint32_t station;        /* on a shared channel */
+    uint32_t visit;          /* for searches */
+    bool down, stalled;
+};
+
+/* A lane's history of pauses. */
+struct pause_record {
+    int64_t since_ps; /* of the current pause */
+    int64_t first_ps, last_ps, total_ps;
+    int64_t cause_lead_ps; /* of `cause` over its rivals, in a majority vote by paused time */
+    uint32_t cause;        /* the lane whose queue filled the buffer */
+    uint32_t recent_cause;
+    uint32_t count;
+    bool paused, watched;
+};
+
+struct account {
+    const char *name;
+    uint64_t hash;
+    uint32_t newest_connection;
+    uint32_t newest_entry; /* in the ledger */
+};
+
+struct engine {
+    struct events events;
+    struct framing framing;
+    uint32_t lane_shift, lane_mask; /* a lane's index is its port's, shifted, plus its place */
+    struct port *ports;
+    struct lane *lanes;
+    struct buffer *buffers;
+    uint32_t *hops; /* stored paths: lanes, each path closed by LANE_END */
+    size_t hop_count, hop_capacity;
+    uint32_t own_lane; /* unguarded and unwired: where a chunk made here came from */
+    bool uses_credits;
+    int64_t allowance_bytes; /* that a lane may hold outside the buffer, for chunks that pass */
+    double pfc_alpha;
+    double peak_buffer_share;
+    struct network_totals totals;
+
+    struct connection *connections;
+    size_t connection_count, connection_capacity;
+    struct map connection_map;
+    struct pool messages, joins, transports, ranges, telemetry;
+    const struct control_kind *control; /* NULL for none */
+    size_t transport_size, telemetry_size;
+    uint32_t telemetry_hops;
+    bool loses_packets; /* in the network, so senders must be able to send again */
+    bool reroutes;      /* links go down, so no path is stored */
+    struct control_context control_context;
+    int64_t least_kmin_bytes; /* of the slowest port */
+    int64_t timeout_ps;
+
+    struct account *accounts;
+    size_t account_count, account_capacity;
+    struct ledger_entry *ledger;
+    size_t ledger_count, ledger_capacity;
+    struct map ledger_map;
+
+    int64_t checkpoint_ps; /* the loop looks up from its events when it gets here */
+    int64_t progress_ps;   /* when something new last happened */
+    int64_t undelivered, pending_timers;
+    bool fault_change_pending;
+    double slowest_Bps;
+    bool stopped;
+    enum ending ending;
+
+    struct engine_setup setup;
+    const struct fabric *fabric;
+    const struct network_spec *network;
+    struct router *router;
+    struct wire *wires; /* two for each link class: into a switch, and into anything else */
+    struct port_notes *notes;
+    struct pause_record *pauses;
+    uint32_t *drains; /* by vertex: a slow NIC's one port to all its GPUs, + 1; NULL if none */
+    int64_t watchdog_trips;
+    double loss_everywhere;
+    struct fault_plan *faults;
+    struct channels *channels;
+    struct series *series;
+    struct cuts *cuts;
+    struct port_tally *tallies; /* scratch for account summaries */
+    uint32_t visit;
+    uint32_t *cycle; /* of a deadlock */
+    size_t cycle_length;
+    struct arena arena;
+};
+
+static inline int64_t now_ps(const struct engine *engine)
+{
+    return engine->events.now_ps;
+}
+
+static inline uint32_t lane_port(const struct engine *engine, uint32_t lane)
+{
+    return lane >> engine->lane_shift;
+}
+
+static inline uint32_t lane_bit(const struct engine *engine, uint32_t lane)
+{
+    return UINT32_C(1) << (lane & engine->lane_mask);
+}
+
+static inline uint32_t port_lane(const struct engine *engine, uint32_t port, uint32_t place)
+{
+    return port << engine->lane_shift | place;
+}
+
+static inline uint32_t lane_count(const struct engine *engine)
+{
+    return port_lane(engine, port_count(engine->fabric), 0);
+}
+
+/* Returns false, for use in conditions. */
+static inline bool out_of_memory(struct engine *engine)
+{
+    engine->events.out_of_memory = true;
+    return false;
+}
+
+/* The next of a port's own random numbers, uniform in [0, 1). */
+static inline double port_random(struct engine *engine, uint32_t port)
+{
+    uint64_t draw = engine->notes[port].draws++;
+    struct random random = {hash_add(engine->setup.seed, port) + draw * RANDOM_STEP};
+    return random_share(&random);
+}

@@ -1,0 +1,48 @@
+#include "sim/survey.h"
+
+#include "sim/pause.h"
+
+const struct engine_setup *engine_setup_of(const struct engine *engine)
+{
+    return &engine->setup;
+}
+
+struct network_totals engine_totals(const struct engine *engine)
+{
+    return engine->totals;
+}
+
+struct port_totals engine_port_totals(const struct engine *engine, uint32_t index)
+{
+    const struct port *port = &engine->ports[index];
+    const struct link_class *link = port->wire->link;
+    /* A frame is counted as it starts, so what is still to leave comes off. */
+    int64_t left_ps = port->free_ps - now_ps(engine);
+    double unsent_bytes = left_ps > 0 ? (double)left_ps / port->wire->ps_per_byte : 0;
+    double bytes = MAX((double)port->sent_bytes - unsent_bytes, 0);
+    if (link->efficiency > 0) {
+        bytes *= (double)engine->framing.mtu_bytes / engine->framing.full_bytes / link->efficiency;
+    }
+    return (struct port_totals){
+        .wire_bytes = bytes,
+        .busy_s = link->medium == MEDIUM_DIRECT ? 0 : bytes / link->rate_Bps,
+        .paused_ps = port_paused_ps(engine, index),
+        .peak_queue_bytes = MAX(port->peak_bytes, engine->notes[index].peak_bytes),
+        .of_switch = port->of_switch};
+}
+
+double engine_peak_buffer_share(const struct engine *engine)
+{
+    return engine->peak_buffer_share;
+}
+
+int64_t engine_watchdog_trips(const struct engine *engine)
+{
+    return engine->watchdog_trips;
+}
+
+size_t engine_deadlock_cycle(const struct engine *engine, const uint32_t **ports)
+{
+    *ports = engine->cycle;
+    return engine->cycle_length;
+}

@@ -1,0 +1,72 @@
+/* What the engine knows of the fabric as a whole, after a run. */
+#pragma once
+
+#include "sim/engine.h"
+
+const struct engine_setup *engine_setup_of(const struct engine *engine);
+
+struct port_totals {
+    double wire_bytes;
+    double busy_s; /* at the link's own rate */
+    int64_t paused_ps, peak_queue_bytes;
+    bool of_switch;
+};
+
+struct port_totals engine_port_totals(const struct engine *engine, uint32_t port);
+
+/* The fullest that any buffer got, against its pause level, credit limit or size. */
+double engine_peak_buffer_share(const struct engine *engine);
+int64_t engine_watchdog_trips(const struct engine *engine);
+
+struct channel_totals {
+    int64_t slots, attempts, successes, collisions;
+};
+
+struct channel_totals engine_channel_totals(const struct engine *engine);
+
+/* After ENDING_DEADLOCK: ports that each wait for the next. Returns their count. */
+size_t engine_deadlock_cycle(const struct engine *engine, const uint32_t **ports);
+
+#define SERIES_BINS 64
+
+struct port_series {
+    uint32_t port;
+    uint32_t first_bin; /* nothing is known of the ones before */
+    float wire_bytes[SERIES_BINS], peak_queue_bytes[SERIES_BINS], paused_s[SERIES_BINS];
+};
+
+struct series_view {
+    int64_t bin_ps;
+    uint32_t bin_count;
+    const struct port_series *ports; /* the busiest first; none that was idle */
+    uint32_t port_count;
+};
+
+struct series_view engine_series(const struct engine *engine);
+
+#define STORM_PORTS_MAX 256
+#define STORM_VICTIMS_MAX 64
+
+struct storm_port {
+    uint32_t port, parent, depth, traffic_class;
+    int64_t pauses, paused_ps;
+};
+
+struct storm_victim {
+    const char *account;
+    uint32_t from, to; /* vertices */
+    uint32_t port;     /* its most paused */
+    int64_t paused_ps;
+};
+
+/* The tree of paused ports with the most paused time. */
+struct storm {
+    uint32_t root_port, depth, size;
+    uint32_t tree_count, paused_port_count;
+    struct storm_port ports[STORM_PORTS_MAX]; /* the first `size`, or all */
+    size_t victim_count, unexamined;
+    struct storm_victim victims[STORM_VICTIMS_MAX]; /* the first `victim_count`, or all */
+};
+
+/* For a run that had pauses. False if memory runs out. */
+bool engine_storm(struct engine *engine, struct storm *storm);

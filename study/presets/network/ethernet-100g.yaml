@@ -1,0 +1,13 @@
+# Lossy 100 Gb/s Ethernet with TCP's latency: tail drop, DCTCP and selective repeat
+rate: 100Gbps
+# Two links and a switch make the 50 us that the Machine Learning Systems book gives Ethernet. That
+# is a TCP figure, mostly spent in the hosts, so a longer path overstates it.
+latency: 24.7us
+switch_delay: 600ns # the book's switch hop
+mtu: 8960 # a 9,000-byte jumbo frame, less IPv4 and TCP headers
+header: 78 # preamble and gap 20, Ethernet 18, IPv4 20, TCP 20
+ack_size: 84 # Ethernet's shortest frame, with preamble and gap
+flow_control: none
+congestion_control: dctcp
+retransmission: selective
+routing: ecmp

@@ -1,0 +1,12 @@
+# RoCE v2 at 200 Gb/s: PFC, DCQCN and ECMP
+rate: 200Gbps
+# Two links and a switch make the 5 us that the Machine Learning Systems book's package, mlsysim,
+# gives RoCE (AlphaRoce), with the book's 0.6 us for the switch.
+latency: 2.2us
+switch_delay: 600ns
+mtu: 4096 # RoCE's largest
+header: 82 # preamble and gap 20, Ethernet 18, IPv4 20, UDP 8, transport header 12, CRC 4
+ack_size: 86 # those, and the ACK's own 4
+flow_control: pfc
+congestion_control: dcqcn
+routing: ecmp
