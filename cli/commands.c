@@ -22,7 +22,8 @@ bool command_load(const struct arguments *arguments, struct sweep *sweep, struct
             overrides[count++] = arguments->values[i];
         }
     }
-    bool ok = sweep_load(arguments->operands[0], overrides, count, sweep, error);
+    bool ok =
+        sweep_open(document_load(arguments->operands[0], error), overrides, count, sweep, error);
     free(overrides);
     return ok;
 }

@@ -99,28 +99,14 @@ static bool is_condition(const char *key)
     return found;
 }
 
-static bool axis_is_condition(const struct axis *axis)
-{
-    if (!axis->is_label) {
-        return is_condition(axis->key);
-    }
-    /* A label may set fabric.nodes on the way to another design, so all its keys must agree. */
-    for (size_t i = 0; i < axis->count; i++) {
-        for (size_t k = 0; k < axis->values[i].count; k++) {
-            if (!is_condition(axis->values[i].items[k].key)) {
-                return false;
-            }
-        }
-    }
-    return true;
-}
-
 static bool read_conditions(struct sweep *sweep, struct error *error)
 {
     const struct tree *given = sweep->goal.for_each;
     if (!given) {
         for (size_t i = 0; i < sweep->axis_count; i++) {
-            sweep->conditions |= (uint32_t)axis_is_condition(&sweep->axes[i]) << i;
+            /* A label may set fabric.nodes on the way to another design, so all its keys count. */
+            sweep->conditions |= (uint32_t)!axis_sets_any(&sweep->axes[i], is_condition, false)
+                                 << i;
         }
         if (sweep_count(sweep, ~sweep->conditions) == 1) {
             sweep->conditions = 0;
@@ -157,10 +143,10 @@ static bool read_goal(struct sweep *sweep, bool was_swept, struct error *error)
     return !sweep->is_experiment || read_conditions(sweep, error);
 }
 
-bool sweep_load(const char *where, const char *const *overrides, size_t override_count,
+bool sweep_open(struct document *document, const char *const *overrides, size_t override_count,
                 struct sweep *sweep, struct error *error)
 {
-    *sweep = (struct sweep){.document = document_load(where, error)};
+    *sweep = (struct sweep){.document = document};
     if (!sweep->document) {
         return false;
     }

@@ -23,9 +23,9 @@ struct sweep {
     struct arena arena;
 };
 
-/* `where` is as for document_load(). Each of `overrides` is "KEY=VALUE". The sweep is freed by the
- * caller whatever is returned. */
-bool sweep_load(const char *where, const char *const *overrides, size_t override_count,
+/* Takes over `document`; NULL stands for `error`. Each of `overrides` is "KEY=VALUE". The sweep is
+ * freed by the caller whatever is returned. */
+bool sweep_open(struct document *document, const char *const *overrides, size_t override_count,
                 struct sweep *sweep, struct error *error);
 void sweep_free(struct sweep *sweep);
 

@@ -51,6 +51,18 @@ bool axis_ends_with(const struct axis *axis, const char *name)
     return names_match(dot ? dot + 1 : axis->key, name);
 }
 
+bool axis_sets_any(const struct axis *axis, bool (*test)(const char *key), bool answer)
+{
+    for (size_t i = 0; axis->is_label && i < axis->count; i++) {
+        for (size_t k = 0; k < axis->values[i].count; k++) {
+            if (test(axis->values[i].items[k].key) == answer) {
+                return true;
+            }
+        }
+    }
+    return !axis->is_label && test(axis->key) == answer;
+}
+
 size_t axis_find_variant(const struct axis *axis, const char *name)
 {
     for (size_t i = 0; axis->has_variants && i < axis->count; i++) {

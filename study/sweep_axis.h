@@ -31,6 +31,9 @@ bool axis_read(const struct tree *entry, struct arena *arena, struct axis *axis,
 /* The place of the variant of that name, or `axis->count`. */
 size_t axis_find_variant(const struct axis *axis, const char *name);
 
+/* Whether `test` gives `answer` for any key of the scenario that the axis sets. */
+bool axis_sets_any(const struct axis *axis, bool (*test)(const char *key), bool answer);
+
 /* Whether the last part of its key is `name`. */
 bool axis_ends_with(const struct axis *axis, const char *name);
 

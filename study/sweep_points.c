@@ -126,8 +126,8 @@ json_t *sweep_points(const struct sweep *sweep, const struct sweep_check_options
     return points;
 }
 
-static json_t *inspect_group(const struct sweep *sweep, size_t group, inspector *inspect,
-                             void *context, struct error *error)
+json_t *sweep_inspect(const struct sweep *sweep, size_t group, inspector *inspect, void *context,
+                      struct error *error)
 {
     struct scenario *scenario = sweep_scenario(sweep, group, error);
     if (!scenario) {
@@ -142,7 +142,7 @@ json_t *sweep_survey(const struct sweep *sweep, uint32_t axes, inspector *inspec
                      struct error *error)
 {
     if (!sweep->is_experiment) {
-        return inspect_group(sweep, 0, inspect, context, error);
+        return sweep_inspect(sweep, 0, inspect, context, error);
     }
     json_t *survey = json_pack("{s:i, s:s, s:I, s:[]}", "format", RESULT_FORMAT, "version",
                                WEFT_VERSION, "seeds", (json_int_t)sweep->seeds, "points");
@@ -151,7 +151,7 @@ json_t *sweep_survey(const struct sweep *sweep, uint32_t axes, inspector *inspec
     size_t count = sweep_count(sweep, axes);
     for (size_t i = 0; ok && i < count; i++) {
         size_t group = sweep_member(sweep, axes, i, 0);
-        json_t *result = inspect_group(sweep, group, inspect, context, error);
+        json_t *result = sweep_inspect(sweep, group, inspect, context, error);
         ok = result
                  ? append(points, json_pack("{s:o, s:o}", "set", sweep_set_json(sweep, group, axes),
                                             "result", result)) ||

@@ -27,6 +27,9 @@ json_t *sweep_result(const struct sweep *sweep, json_t *points, bool interrupted
 
 typedef json_t *inspector(struct scenario *scenario, void *context, struct error *error);
 
+json_t *sweep_inspect(const struct sweep *sweep, size_t group, inspector *inspect, void *context,
+                      struct error *error);
+
 /* What `inspect` says of each group, without running any: {format, version, points[] of
  * {set, result}}, with the `basis` if fabrics differ. Axes outside `axes` keep their first value.
  * For one plain run, it is just what `inspect` says. */
