@@ -7,7 +7,7 @@
 
 static json_t *value_to_json(const struct key *key, const void *target, const struct tree *written);
 
-/* `written` is the map that these keys were read from, or NULL. */
+/* `written` is the map that these keys were read from if a preset lies beneath it, or NULL. */
 static bool add_keys(json_t *object, const struct key *keys, const void *target,
                      const struct tree *written)
 {
@@ -20,6 +20,9 @@ static bool add_keys(json_t *object, const struct key *keys, const void *target,
             continue;
         }
         const struct tree *entry = tree_get(written, key->name);
+        if (keys == scenario_keys && !tree_get_text(entry, "preset")) {
+            entry = NULL;
+        }
         bool set = key_is_set(key, target) || (key->type == KEY_LIST && key->fallback);
         /* An unset key that was written stays, as null, or its preset would set it again. */
         if (!set && !entry) {
