@@ -5,8 +5,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* With this many slices for each hop of its depth, a pipeline spends 3% of its time filling. */
-#define SLICES_PER_HOP 32
+/* With this many slices for each hop of its depth, a pipeline spends at most 6% of its time
+ * filling. */
+#define SLICES_PER_HOP 16
 
 const char *const auto_word[] = {"auto", NULL};
 
@@ -77,6 +78,12 @@ uint32_t plan_slices(const struct schedule *schedule, int64_t bytes, int64_t nat
     return (uint32_t)fmax(1, fmin(slices, SLICES_MAX));
 }
 
+void plan_phases(struct schedule *schedule, const char *summing, const char *spreading)
+{
+    schedule->facts.phases[0] = has_summing_half(schedule) ? summing : spreading;
+    schedule->facts.phases[1] = halves(schedule) == 2 ? spreading : NULL;
+}
+
 void plan_traffic(struct schedule *schedule, bool network, double transfers, double each_bytes)
 {
     struct schedule_facts *facts = &schedule->facts;
@@ -119,7 +126,7 @@ struct alpha_beta local_link(const struct schedule *schedule)
     return (struct alpha_beta){ps_to_s(local->latency_ps), rate_or_endless(local)};
 }
 
-struct alpha_beta network_link(const struct schedule *schedule)
+struct alpha_beta nic_link(const struct schedule *schedule)
 {
     return (struct alpha_beta){0, rate_or_endless(&schedule->request.layout->network)};
 }
@@ -138,7 +145,7 @@ struct alpha_beta outer_link(const struct schedule *schedule)
     if (!spans_network(schedule)) {
         return local_link(schedule);
     }
-    struct alpha_beta link = network_link(schedule);
+    struct alpha_beta link = nic_link(schedule);
     link.latency_s = ps_to_s(schedule->request.layout->network.latency_ps);
     return link;
 }

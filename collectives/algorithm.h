@@ -22,6 +22,7 @@ struct address {
 struct step {
     struct wait wait;
     bool sends;
+    bool streams;      /* goes on with a stream whose first send paid the protocol's delay */
     struct address to; /* a send to one's own endpoint is a signal, and moves nothing */
     /* The runner fills in the ends, tags and costs. With `wants_sent`, the strand's next step
      * waits until this one has left. */
@@ -67,8 +68,11 @@ struct schedule {
     struct schedule_facts facts;
     struct hop_costs local_costs, network_costs;
     bool uses_reducers;
-    /* In an all-gather or reduce-scatter, block b is rank owners[b % ranks]'s; NULL: b % ranks. */
+    bool sums_from_input; /* running sums start empty, and every input travels `from_input` */
+    /* In an all-gather or reduce-scatter, block b is rank owners[b % owner_count]'s; NULL: b %
+     * ranks. */
     const uint32_t *owners;
+    uint32_t owner_count;
     uint32_t block_count;
     int64_t block_bytes, longer_blocks; /* the first blocks have one byte more */
 
@@ -94,7 +98,8 @@ struct algorithm {
 };
 
 extern const struct algorithm ring_algorithm, tree_algorithm, hierarchical_algorithm,
-    direct_algorithm, pxn_algorithm;
+    direct_algorithm, pxn_algorithm, leader_algorithm, double_tree_algorithm,
+    halving_doubling_algorithm, torus_algorithm, nvls_algorithm, sharp_algorithm, nccl_algorithm;
 
 #define CHANNELS_MAX 256
 #define SLICES_MAX 65536
@@ -112,6 +117,8 @@ bool plan_blocks(struct schedule *schedule, uint64_t count, struct error *error)
 /* Slices for a pipeline `depth` hops deep that carries `bytes`, at `transfers` a slice. */
 uint32_t plan_slices(const struct schedule *schedule, int64_t bytes, int64_t natural_bytes,
                      uint32_t depth, double transfers);
+/* Names the phases of a schedule that has one for each half. */
+void plan_phases(struct schedule *schedule, const char *summing, const char *spreading);
 /* Adds to the estimate of the work. */
 void plan_traffic(struct schedule *schedule, bool network, double transfers, double each_bytes);
 /* `inputs` follows M in the list. */
@@ -122,7 +129,7 @@ void plan_closed_form(struct schedule *schedule, double latency_s, double bandwi
 /* The links of a level, for a closed form. The network's latency starts at 0: stretch_alpha()
  * raises it to that of the longest path used. */
 struct alpha_beta local_link(const struct schedule *schedule);
-struct alpha_beta network_link(const struct schedule *schedule);
+struct alpha_beta nic_link(const struct schedule *schedule);
 void stretch_alpha(const struct schedule *schedule, uint32_t from, uint32_t to,
                    struct alpha_beta *link);
 /* The slowest level that the group spans, at its longest path. */
@@ -145,6 +152,17 @@ static inline bool spans_network(const struct schedule *schedule)
 static inline bool crosses_network(const struct schedule *schedule, uint32_t from, uint32_t to)
 {
     return schedule->domains.index_of[from] != schedule->domains.index_of[to];
+}
+
+/* The same for any two endpoints, switches included. */
+static inline bool leaves_domain(const struct schedule *schedule, uint32_t from, uint32_t to)
+{
+    uint32_t rank = MIN(from, to), other = MAX(from, to);
+    if (other < schedule->ranks) {
+        return crosses_network(schedule, rank, other);
+    }
+    return rank >= schedule->ranks ||
+           schedule->request.layout->seats[rank].nvswitch != other - schedule->ranks;
 }
 
 /* Most collectives are a half that sums, a half that spreads, or both. */

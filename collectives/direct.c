@@ -55,7 +55,7 @@ static bool plan_star(struct schedule *schedule, struct error *error)
         link.rate_Bps = local_link(schedule).rate_Bps;
     }
     schedule->pattern = &pattern;
-    schedule->facts.phases[0] = collective_name(schedule->request.collective);
+    plan_phases(schedule, "reduce", "broadcast");
     schedule->facts.network_flows_per_nic = far;
     plan_traffic(schedule, false, near, size_of(schedule));
     plan_traffic(schedule, true, far, size_of(schedule));
@@ -76,8 +76,7 @@ static bool plan_direct(struct schedule *schedule, const void *params, struct er
     }
     double ranks = schedule->ranks, near = local_pairs(schedule), times = halves(schedule);
     schedule->pattern = &pattern;
-    schedule->facts.phases[0] = has_summing_half(schedule) ? "reduce-scatter" : "all-gather";
-    schedule->facts.phases[1] = halves(schedule) == 2 ? "all-gather" : NULL;
+    plan_phases(schedule, "reduce-scatter", "all-gather");
     plan_traffic(schedule, false, times * near, size_of(schedule) / ranks);
     plan_traffic(schedule, true, times * (ranks * (ranks - 1) - near), size_of(schedule) / ranks);
     describe_all_pairs(schedule, halves(schedule));
@@ -90,7 +89,7 @@ static bool direct_suits_auto(const struct schedule *schedule)
 }
 
 const struct algorithm direct_algorithm = {
-    .kind = {"direct", "every rank to every other at once"},
+    .kind = {.name = "direct", .help = "every rank to every other at once"},
     .collectives = FOR_ALL,
     .plan = plan_direct,
     .suits_auto = direct_suits_auto,

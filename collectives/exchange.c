@@ -168,8 +168,7 @@ static void describe_alltoall(struct schedule *schedule, const struct exchange *
 
 static void describe_sendrecv(struct schedule *schedule, const struct exchange *exchange)
 {
-    struct alpha_beta link =
-        spans_network(schedule) ? network_link(schedule) : local_link(schedule);
+    struct alpha_beta link = spans_network(schedule) ? nic_link(schedule) : local_link(schedule);
     for (uint32_t from = 0; from < schedule->ranks; from++) {
         uint32_t to = (from + 1) % schedule->ranks, parts = parts_between(schedule, from, to);
         stretch_alpha(schedule, from, to, &link);
@@ -223,7 +222,7 @@ static bool plan_pxn(struct schedule *schedule, const void *params, struct error
 }
 
 const struct algorithm pxn_algorithm = {
-    .kind = {"pxn", "direct, but by NVLink to the NIC on the destination's rail"},
+    .kind = {.name = "pxn", .help = "direct, but by NVLink to the NIC on the destination's rail"},
     .collectives = FOR(ALLTOALL) | FOR(SENDRECV),
     .plan = plan_pxn,
 };

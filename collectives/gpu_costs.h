@@ -3,12 +3,58 @@
 
 #include "base/keys.h"
 
+enum nccl_generation {
+    NCCL_AMPERE,
+    NCCL_HOPPER,
+    NCCL_BLACKWELL,
+};
+
+enum nccl_cpu {
+    NCCL_CPU_INTEL,
+    NCCL_CPU_AMD,
+    NCCL_CPU_ARM,
+};
+
+enum nccl_protocol {
+    NCCL_LL,
+    NCCL_LL128,
+    NCCL_SIMPLE,
+    NCCL_PROTOCOL_COUNT,
+};
+
+struct protocol_costs {
+    int64_t hop_ps, network_hop_ps;
+    double channel_rate_Bps;
+};
+
+struct nvls_costs {
+    int64_t hop_ps, chunk_ps;
+    double efficiency, tree_efficiency;
+};
+
+struct p2p_costs {
+    int64_t hop_ps, network_hop_ps;
+    double efficiency, network_efficiency;
+};
+
+/* What only `algorithm: nccl` pays. */
+struct nccl_costs {
+    enum nccl_generation generation;
+    enum nccl_cpu cpu;
+    struct protocol_costs protocols[NCCL_PROTOCOL_COUNT];
+    int64_t slice_ps;
+    double tree_efficiency;
+    struct nvls_costs nvls;
+    struct p2p_costs p2p;
+};
+
 /* A rate that is KEY_UNSET sets no limit. */
 struct gpu_costs {
     int64_t launch_ps;
     double reduce_rate_Bps;
     double memory_rate_Bps;
     double reduce_gflops, flops_per_byte;
+    struct nccl_costs nccl;
 };
 
 extern const struct key gpu_cost_keys[];

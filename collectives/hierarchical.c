@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "collectives/exchange.h"
+#include "collectives/node_trees.h"
 #include "collectives/ring.h"
 
 enum {
@@ -135,13 +136,14 @@ static bool lay_out_blocks(struct schedule *schedule, struct hierarchy *plan, st
         plan->first_block[cell + 1] = blocks;
     }
     schedule->owners = owners;
+    schedule->owner_count = blocks;
     return true;
 }
 
 /* A shard's share of the most crowded NIC, and the longest hop of any rail's ring. */
 static struct alpha_beta rail_link(struct schedule *schedule, const struct hierarchy *plan)
 {
-    struct alpha_beta link = network_link(schedule);
+    struct alpha_beta link = nic_link(schedule);
     uint32_t crowd = 1;
     for (uint32_t i = 0; i < plan->nodes; i++) {
         const struct domain *node = &schedule->domains.list[i];
@@ -203,13 +205,21 @@ struct hierarchical_params {
 static bool plan_hierarchical(struct schedule *schedule, const void *params, struct error *error)
 {
     static const struct pattern pattern = {hierarchy_shape, hierarchy_step};
+    uint32_t slices = (uint32_t)((const struct hierarchical_params *)params)->slices;
+    if (is_rooted(schedule)) {
+        /* A pipeline along each rail, which feeds one through each node. */
+        struct node_trees trees = {.between = BETWEEN_CHAIN,
+                                   .lanes = lanes_by_nic(schedule),
+                                   .slices = slices > 1 ? slices : 0};
+        return node_trees_plan(schedule, trees, error);
+    }
     struct hierarchy *plan = plan_alloc(schedule, 1, sizeof *plan);
     if (!plan) {
         return false;
     }
     plan->shards = schedule->domains.largest;
     plan->nodes = schedule->domains.count;
-    plan->slices = (uint32_t)((const struct hierarchical_params *)params)->slices;
+    plan->slices = slices;
     schedule->state = plan;
     schedule->pattern = &pattern;
     const char **phase = schedule->facts.phases;
@@ -236,7 +246,7 @@ static const struct hierarchical_params in_turn = {1};
 const struct algorithm hierarchical_algorithm = {
     .kind = {"hierarchical", "reduce-scatter in the node, a ring per rail, all-gather in the node",
              hierarchical_keys, sizeof(struct hierarchical_params)},
-    .collectives = FOR_SUMS_AND_GATHERS,
+    .collectives = FOR_SUMS_AND_GATHERS | FOR_ROOTED,
     .plan = plan_hierarchical,
     .suits_auto = suits_always,
     .auto_params = &in_turn,

@@ -49,28 +49,16 @@ static bool wait_is_over(const uint32_t *arrivals, struct wait wait, struct curs
     return true;
 }
 
-static const struct hop_costs *costs_between(const struct schedule *schedule, uint32_t from,
-                                             uint32_t to)
+static void emit(struct progress *progress, struct step *step)
 {
-    uint32_t rank = MIN(from, to), other = MAX(from, to);
-    bool local;
-    if (other < schedule->ranks) {
-        local = !crosses_network(schedule, rank, other);
-    } else {
-        local = rank < schedule->ranks &&
-                schedule->request.layout->seats[rank].nvswitch == other - schedule->ranks;
-    }
-    return local ? &schedule->local_costs : &schedule->network_costs;
-}
-
-static void emit(struct progress *progress, struct transfer *transfer)
-{
+    struct transfer *transfer = &step->transfer;
     const struct schedule *schedule = progress->schedule;
-    const struct hop_costs *costs = costs_between(schedule, transfer->from, transfer->to);
-    if (transfer->from < schedule->ranks) { /* a switch runs no software */
-        transfer->delay_ps += costs->delay_ps;
-        transfer->rate_cap_Bps = (float)costs->rate_cap_Bps;
-    }
+    const struct hop_costs *costs = leaves_domain(schedule, transfer->from, transfer->to)
+                                        ? &schedule->network_costs
+                                        : &schedule->local_costs;
+    bool runs_software = transfer->from < schedule->ranks && !step->streams;
+    transfer->delay_ps = runs_software ? costs->delay_ps : 0;
+    transfer->rate_cap_Bps = (float)costs->rate_cap_Bps;
     transfer->padding_bytes = (int64_t)((double)transfer->bytes * costs->padding_share);
     progress->sink.emit(progress->sink.context, transfer);
 }
@@ -91,7 +79,7 @@ static void take_step(struct progress *progress, struct spot at, struct step *st
     step->transfer.tag = tag;
     step->transfer.sender_tag = at.strand;
     cursor->held = step->transfer.wants_sent;
-    emit(progress, &step->transfer);
+    emit(progress, step);
 }
 
 static void end_strand(struct progress *progress, uint32_t endpoint)

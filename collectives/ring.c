@@ -95,6 +95,7 @@ static bool chain_step(const struct schedule *schedule, struct spot at, struct s
                  at.strand * slices + at.index, step);
     step->transfer.reduces = sums;
     step->transfer.wants_sent = hops == 0;
+    step->streams = hops == 0 && at.index > 0;
     return true;
 }
 
@@ -108,7 +109,7 @@ static struct alpha_beta rings_link(const struct schedule *schedule, const struc
         return local_link(schedule);
     }
     const struct ring_orders *orders = &rings->orders;
-    struct alpha_beta link = network_link(schedule);
+    struct alpha_beta link = nic_link(schedule);
     for (uint32_t ring = 0; ring < orders->count; ring++) {
         for (uint32_t position = 0; position < schedule->ranks; position++) {
             uint32_t from = ring_rank_at(orders, ring, position);
@@ -176,14 +177,13 @@ bool rings_plan(struct schedule *schedule, struct ring_setup setup, struct error
         return false;
     }
     rings->setup = setup;
-    rings->keeps_rails = by_rail && schedule->request.layout->has_nvlink;
+    rings->keeps_rails = by_rail && !setup.no_relay && schedule->request.layout->has_nvlink;
     schedule->state = rings;
     schedule->pattern = is_rooted(schedule) ? &chain_pattern : &ring_pattern;
     if (is_rooted(schedule)) {
-        schedule->facts.phases[0] = collective_name(schedule->request.collective);
+        plan_phases(schedule, "reduce", "broadcast");
     } else {
-        schedule->facts.phases[0] = has_summing_half(schedule) ? "reduce-scatter" : "all-gather";
-        schedule->facts.phases[1] = halves(schedule) == 2 ? "all-gather" : NULL;
+        plan_phases(schedule, "reduce-scatter", "all-gather");
     }
     describe(schedule, rings);
     return true;
@@ -204,7 +204,8 @@ static bool plan_ring(struct schedule *schedule, const void *params, struct erro
         return exchange_plan(schedule, (struct exchange_setup){.in_rounds = true}, error);
     }
     uint32_t nics = spans_network(schedule) ? MIN(schedule->domains.fewest_nics, CHANNELS_MAX) : 1;
-    struct ring_setup setup = {asked == COUNT_AUTO ? nics : (uint32_t)asked, asked != 1, 1, 1};
+    struct ring_setup setup = {asked == COUNT_AUTO ? nics : (uint32_t)asked, asked != 1, 1, 1,
+                               false};
     if (is_rooted(schedule)) {
         setup.slices =
             plan_slices(schedule, schedule->request.size_bytes / setup.channels, CHAIN_SLICE_BYTES,

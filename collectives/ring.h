@@ -48,6 +48,7 @@ struct ring_setup {
     /* A channel takes its share in rounds, and forwards each piece in slices. A broadcast or a
      * reduce has only slices. */
     uint32_t rounds, slices;
+    bool no_relay; /* a hop that must change rail crosses the spine, not NVLink */
 };
 
 /* Plans whole-group rings, with their closed form. */

@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 static const struct algorithm auto_algorithm = {
-    .kind = {"auto", "the lowest closed form among the algorithms that apply"},
+    .kind = {.name = "auto", .help = "the lowest closed form among the algorithms that apply"},
     .collectives = FOR_ALL,
 };
 
@@ -18,6 +18,13 @@ const struct kind *const algorithm_kinds[] = {
     &hierarchical_algorithm.kind,
     &direct_algorithm.kind,
     &pxn_algorithm.kind,
+    &leader_algorithm.kind,
+    &double_tree_algorithm.kind,
+    &halving_doubling_algorithm.kind,
+    &torus_algorithm.kind,
+    &nvls_algorithm.kind,
+    &sharp_algorithm.kind,
+    &nccl_algorithm.kind,
     NULL,
 };
 

@@ -82,6 +82,7 @@ struct transfer {
     float rate_cap_Bps;                /* of its connection; 0 for none */
     uint8_t phase;
     bool reduces;    /* the receiver folds it into its buffer before it counts as arrived */
+    bool from_input; /* read from the rank's input, not from its running sum */
     bool via_rail;   /* takes the NVLink hop to the destination's rail */
     bool wants_sent; /* call progress_sent() when it has left */
 };

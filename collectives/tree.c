@@ -66,8 +66,7 @@ static bool tree_step(const struct schedule *schedule, struct spot at, struct st
 static void describe(struct schedule *schedule)
 {
     uint32_t ranks = schedule->ranks, root = root_of(schedule), levels = log2_up(ranks);
-    struct alpha_beta link =
-        spans_network(schedule) ? network_link(schedule) : local_link(schedule);
+    struct alpha_beta link = spans_network(schedule) ? nic_link(schedule) : local_link(schedule);
     bool in_runs = !is_rooted(schedule) && halves(schedule) == 1;
     uint32_t local_edges = 0;
     for (uint32_t vertex = 1; vertex < ranks; vertex++) {
@@ -116,7 +115,7 @@ static bool plan_tree(struct schedule *schedule, const void *params, struct erro
 }
 
 const struct algorithm tree_algorithm = {
-    .kind = {"tree", "a binomial tree that forwards whole messages"},
+    .kind = {.name = "tree", .help = "a binomial tree that forwards whole messages"},
     .collectives = FOR_SUMS_AND_GATHERS | FOR_ROOTED,
     .plan = plan_tree,
     .suits_auto = suits_always,

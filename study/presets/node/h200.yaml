@@ -1,8 +1,22 @@
 # 8 H200 GPUs on an NVSwitch, each with its own NIC
 # "The book" is Machine Learning Systems and its package mlsysim (harvard-edge/cs249r_book).
+# "Fitted" is to the published nccl-tests runs that docs/validation.md lists.
+# The fitted figures are the H100's, whose NVLink it shares.
 gpus: 8
 nvlink:
   rate: 450GB/s # the book's 900 GB/s adds both directions
   latency: 250ns # half of the book's 500 ns from GPU to GPU
-  efficiency: 0.81 # fitted to nccl-tests; see docs/validation.md
-launch: 4.8us # fitted to nccl-tests
+  efficiency: 82.5% # fitted
+  nvls: true # NCCL uses it from Hopper on
+memory_rate: 4800GB/s # the book
+launch: 4.8us # fitted
+nccl: # every figure is fitted
+  generation: hopper
+  cpu: intel
+  ll: {hop: 0.3us, network_hop: 6us, channel_rate: 10GB/s}
+  ll128: {hop: 1.2us, network_hop: 9us, channel_rate: 25GB/s}
+  simple: {hop: 2.5us, network_hop: 16us, channel_rate: 30GB/s}
+  slice: 2.5us
+  tree_efficiency: 80%
+  nvls: {hop: 11us, chunk: 2.8us, efficiency: 87.5%, tree_efficiency: 92%}
+  p2p: {hop: 2us, network_hop: 20us, efficiency: 95%, network_efficiency: 91%}

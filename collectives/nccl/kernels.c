@@ -1,0 +1,252 @@
+/* Turns the tuner's choice into a schedule, with NCCL 2.30.7's chunk sizes (src/enqueue.cc).
+ *
+ * Software costs come in two sorts. Latency delays a transfer and overlaps with others. Time for
+ * which a channel's threads are busy does not overlap, so it lowers the rate of its connections. */
+#include "collectives/nccl/kernels.h"
+
+#include <math.h>
+
+#include "collectives/exchange.h"
+#include "collectives/node_trees.h"
+#include "collectives/ring.h"
+
+#define KIB INT64_C(1024)
+
+static const struct protocol {
+    double flag_share;     /* of the payload */
+    int64_t chunk_bytes;   /* the payload of one FIFO slot */
+    int64_t channel_bytes; /* the least that earns another channel */
+} protocols[NCCL_PROTOCOL_COUNT] = {
+    [NCCL_LL] = {1, 32 * KIB, 4096},
+    [NCCL_LL128] = {8.0 / 120, 576000, 5120},
+    [NCCL_SIMPLE] = {0, 512 * KIB, 32 * KIB},
+};
+
+static const struct nccl_costs *costs_of(const struct schedule *schedule)
+{
+    return &schedule->request.gpu->nccl;
+}
+
+static double local_payload_Bps(const struct schedule *schedule)
+{
+    double efficiency = schedule->request.layout->local.efficiency;
+    return local_link(schedule).rate_Bps * (efficiency > 0 ? efficiency : 1);
+}
+
+static double channel_rate_Bps(const struct schedule *schedule, enum nccl_protocol protocol)
+{
+    double rate_Bps = costs_of(schedule)->protocols[protocol].channel_rate_Bps;
+    return rate_Bps > 0 ? rate_Bps : (double)INFINITY;
+}
+
+static double cap_or_none(double rate_Bps)
+{
+    return isfinite(rate_Bps) ? rate_Bps : 0;
+}
+
+/* How one connection is used. */
+struct usage {
+    double channels;    /* that it stands for */
+    double slice_bytes; /* of each of them */
+    double link_share;  /* of NVLink that it can have when all channels are busy */
+};
+
+static void set_costs(struct schedule *schedule, enum nccl_protocol protocol, struct usage usage)
+{
+    const struct protocol_costs *costs = &costs_of(schedule)->protocols[protocol];
+    double flags = protocols[protocol].flag_share;
+    double threads_Bps = usage.channels * channel_rate_Bps(schedule, protocol) * (1 + flags);
+    double local_Bps = fmin(threads_Bps, usage.link_share * local_payload_Bps(schedule));
+    if (protocol == NCCL_SIMPLE) {
+        double bytes = usage.channels * fmax(usage.slice_bytes, 32 * KIB);
+        local_Bps = bytes / (bytes / local_Bps + ps_to_s(costs_of(schedule)->slice_ps));
+    }
+    schedule->local_costs = (struct hop_costs){costs->hop_ps, flags, cap_or_none(local_Bps)};
+    schedule->network_costs =
+        (struct hop_costs){costs->network_hop_ps, flags, cap_or_none(threads_Bps)};
+}
+
+static uint32_t channels_earned(const struct schedule *schedule, const struct nccl_plan *plan,
+                                int64_t each_bytes)
+{
+    int64_t earned = schedule->request.size_bytes / each_bytes;
+    if (plan->channels_forced || earned >= plan->graphs.channels) {
+        return plan->graphs.channels;
+    }
+    return (uint32_t)MAX(earned, 1);
+}
+
+static bool plan_rings(struct schedule *schedule, struct nccl_plan *plan, struct error *error)
+{
+    enum nccl_protocol protocol = plan->choice.protocol;
+    const struct domains *domains = &schedule->domains;
+    int64_t ranks = schedule->ranks, chunk_bytes = protocols[protocol].chunk_bytes;
+    plan->channels = channels_earned(
+        schedule, plan, protocols[protocol].channel_bytes * (protocol == NCCL_LL ? ranks : 1));
+    int64_t share_bytes = MAX(schedule->request.size_bytes / plan->channels, 1);
+    /* In one node all channels take the same links in step, and one connection stands for them. */
+    struct ring_setup setup = {spans_network(schedule) ? plan->channels : 1, true, 1, 1,
+                               !plan->pxn};
+    struct usage usage = {(double)plan->channels / setup.channels, 0, 1.0 / setup.channels};
+    double transfers = (double)setup.channels * (double)ranks;
+    if (is_rooted(schedule)) {
+        usage.slice_bytes = (double)MIN(share_bytes, chunk_bytes);
+        setup.slices = plan_slices(schedule, share_bytes, chunk_bytes, schedule->ranks, transfers);
+    } else {
+        int64_t round_bytes = ranks * chunk_bytes * (protocol == NCCL_SIMPLE ? 4 : 1);
+        int64_t piece_bytes = share_bytes / divide_up(share_bytes, round_bytes) / ranks;
+        setup.slices = protocol == NCCL_SIMPLE && piece_bytes > 32 * KIB ? 2 : 1;
+        usage.slice_bytes = (double)piece_bytes / setup.slices;
+        /* A ring has no pipeline to fill, so it bears any widening. */
+        setup.rounds = plan_slices(schedule, share_bytes, round_bytes, 0,
+                                   transfers * halves(schedule) * (double)ranks * setup.slices);
+    }
+    if (domains->largest > 1 && MIN(setup.channels, domains->fewest_nics) == domains->largest) {
+        usage.link_share *= domains->largest / (domains->largest - 1.0); /* one leaves by the NIC */
+    }
+    set_costs(schedule, protocol, usage);
+    return rings_plan(schedule, setup, error);
+}
+
+/* Halves a chunk while it is above `floor_bytes` and `bytes` makes fewer than `count` of it. */
+static int64_t shrunk(int64_t chunk_bytes, double bytes, double count, int64_t floor_bytes)
+{
+    while (chunk_bytes > floor_bytes && bytes < count * (double)chunk_bytes) {
+        chunk_bytes /= 2;
+    }
+    return chunk_bytes;
+}
+
+static int64_t tree_chunk_bytes(const struct schedule *schedule, const struct nccl_plan *plan)
+{
+    double nodes = schedule->domains.count, gpus = schedule->ranks / nodes;
+    double share_bytes = size_of(schedule) / plan->channels;
+    int64_t chunk_bytes = protocols[plan->choice.protocol].chunk_bytes;
+    if (plan->choice.method != NCCL_TREE) {
+        chunk_bytes /= plan->choice.method == NCCL_COLLNET_CHAIN ? 2 : 1;
+        chunk_bytes = shrunk(chunk_bytes, share_bytes, 64 * gpus, 128 * KIB);
+        return shrunk(chunk_bytes, share_bytes, 8 * gpus, 32 * KIB);
+    }
+    if (plan->choice.protocol != NCCL_LL128) {
+        return chunk_bytes;
+    }
+    double steps = 1 + floor(log2(nodes)) + gpus / 10;
+    chunk_bytes = shrunk(chunk_bytes, share_bytes, 64 * steps / gpus, 128 * KIB);
+    return shrunk(chunk_bytes, share_bytes, 16 * steps / gpus, 32 * KIB);
+}
+
+static bool plan_trees(struct schedule *schedule, struct nccl_plan *plan, struct error *error)
+{
+    enum nccl_protocol protocol = plan->choice.protocol;
+    plan->channels = channels_earned(schedule, plan, protocols[protocol].channel_bytes);
+    struct node_trees trees = {
+        .between = plan->choice.method == NCCL_TREE ? BETWEEN_DOUBLE_TREE : BETWEEN_SWITCHES,
+        .inside = plan->choice.method == NCCL_COLLNET_DIRECT ? INSIDE_STAR : INSIDE_CHAIN,
+        .lanes = plan->channels,
+        .first_tree_lanes = MIN(plan->channels, (plan->graphs.channels + 1) / 2),
+        .slice_bytes = tree_chunk_bytes(schedule, plan),
+    };
+    double load = fmax(node_trees_local_load(schedule, trees), 1);
+    set_costs(schedule, protocol,
+              (struct usage){1, (double)trees.slice_bytes,
+                             costs_of(schedule)->tree_efficiency / load / plan->channels});
+    return node_trees_plan(schedule, trees, error);
+}
+
+/* Of one channel, for one head. */
+static int64_t nvls_chunk_bytes(const struct schedule *schedule, const struct nccl_plan *plan)
+{
+    double share_bytes = size_of(schedule) / plan->channels / plan->graphs.nvls.orderings;
+    if (plan->choice.method == NCCL_NVLS) {
+        int64_t chunk_bytes = shrunk(128 * KIB, share_bytes, 64, 64 * KIB);
+        return shrunk(shrunk(chunk_bytes, share_bytes, 8, 32 * KIB), share_bytes, 2, 16 * KIB);
+    }
+    bool narrow = schedule->domains.count >= 4 && costs_of(schedule)->generation != NCCL_BLACKWELL;
+    return shrunk(shrunk((narrow ? 64 : 128) * KIB, share_bytes, 4, 64 * KIB), share_bytes, 1,
+                  32 * KIB);
+}
+
+/* Every channel serves every head, in step, so a lane stands for all channels of one head and
+ * tree. The switch forwards data as it comes, which half-chunks stand in for. */
+static bool plan_nvls(struct schedule *schedule, struct nccl_plan *plan, struct error *error)
+{
+    const struct nccl_costs *costs = costs_of(schedule);
+    bool tree = plan->choice.method == NCCL_NVLS_TREE, many = spans_network(schedule);
+    uint32_t heads = plan->graphs.nvls.orderings;
+    uint32_t usual = costs->generation != NCCL_BLACKWELL ? 16 : many ? 32 : 24;
+    plan->channels = plan->channels_forced ? plan->graphs.channels : usual;
+    double turn_bytes = (double)nvls_chunk_bytes(schedule, plan) * plan->channels * heads;
+    struct node_trees trees = {
+        .between = many && !tree ? BETWEEN_SWITCHES : BETWEEN_DOUBLE_TREE,
+        .inside = INSIDE_SWITCH,
+        .lanes = tree ? 2 * heads : heads,
+        .first_tree_lanes = heads,
+    };
+    trees.slice_bytes = (int64_t)(turn_bytes / trees.lanes / 2);
+    double link_Bps = local_payload_Bps(schedule) * costs->nvls.efficiency *
+                      (many ? costs->nvls.tree_efficiency : 1);
+    double turn_s = ps_to_s(costs->nvls.chunk_ps) +
+                    turn_bytes * node_trees_local_load(schedule, trees) / link_Bps;
+    schedule->local_costs =
+        (struct hop_costs){costs->nvls.hop_ps, 0, cap_or_none(turn_bytes / trees.lanes / turn_s)};
+    schedule->network_costs.delay_ps = costs->protocols[NCCL_SIMPLE].network_hop_ps;
+    return node_trees_plan(schedule, trees, error);
+}
+
+bool nccl_plan_collective(struct schedule *schedule, struct nccl_plan *plan, struct error *error)
+{
+    switch (plan->choice.method) {
+    case NCCL_RING:
+        return plan_rings(schedule, plan, error);
+    case NCCL_NVLS:
+    case NCCL_NVLS_TREE:
+        return plan_nvls(schedule, plan, error);
+    case NCCL_PAT:
+        plan->channels = channels_earned(schedule, plan, protocols[NCCL_SIMPLE].channel_bytes);
+        set_costs(schedule, NCCL_SIMPLE, (struct usage){1, 512 * KIB, 1.0 / plan->channels});
+        return pat_plan(schedule, plan->channels, error);
+    default:
+        return plan_trees(schedule, plan, error);
+    }
+}
+
+/* A network peer gets a channel for each 14 GB/s of NIC, while there are enough to go round. */
+static uint32_t channels_per_peer(const struct schedule *schedule, uint32_t all_channels)
+{
+    double wanted = fmin(ceil(nic_link(schedule).rate_Bps / 14e9), NCCL_MAX_CHANNELS);
+    uint32_t channels = 1U << log2_up((uint64_t)wanted);
+    while (channels > 1 && channels * divide_up(schedule->ranks, 8) > all_channels) {
+        channels /= 2;
+    }
+    return channels;
+}
+
+bool nccl_plan_exchange(struct schedule *schedule, struct nccl_plan *plan, struct error *error)
+{
+    const struct nccl_costs *costs = costs_of(schedule);
+    bool many = spans_network(schedule);
+    uint32_t all_channels = 1U << log2_up(plan->graphs.channels);
+    uint32_t peers = schedule->request.collective == COLLECTIVE_ALLTOALL ? schedule->ranks : 1;
+    plan->channels =
+        many ? channels_per_peer(schedule, all_channels) : MAX(all_channels / peers, 1);
+    double part_bytes = size_of(schedule) / peers / plan->channels;
+    if (!plan->protocol_forced) {
+        plan->choice.protocol = part_bytes <= 16 * KIB ? NCCL_LL : NCCL_SIMPLE;
+    }
+    enum nccl_protocol protocol = plan->choice.protocol;
+    double wire = 1 + protocols[protocol].flag_share;
+    /* The receiver copies the last chunk out of its FIFO after the wire has gone quiet. */
+    int64_t copy_ps = s_to_ps(fmin(part_bytes, (many ? 128.0 : 512.0) * KIB) /
+                              channel_rate_Bps(schedule, protocol));
+    const struct protocol_costs *hops = &costs->protocols[protocol];
+    schedule->local_costs = (struct hop_costs){costs->p2p.hop_ps + hops->hop_ps + copy_ps,
+                                               wire / costs->p2p.efficiency - 1, 0};
+    schedule->network_costs =
+        (struct hop_costs){costs->p2p.network_hop_ps + hops->network_hop_ps + copy_ps,
+                           wire / costs->p2p.network_efficiency - 1, 0};
+    struct exchange_setup setup = {
+        .via_rail = plan->pxn && schedule->request.layout->has_nvlink,
+        .network_channels = many ? plan->channels : 1,
+    };
+    return exchange_plan(schedule, setup, error);
+}
