@@ -50,8 +50,9 @@ static bool prove(struct group *group, uint64_t seed)
     if (!schedule_check(group->schedule, seed, &proof, &group->error)) {
         return false;
     }
-    return (within(facts->local_transfers, proof.local_transfers, 3) &&
-            within(facts->network_transfers, proof.network_transfers, 3) &&
+    return (within(facts->local_transfers + facts->network_transfers,
+                   proof.local_transfers + proof.network_transfers, 2) &&
+            proof.network_bytes <= 2 * facts->network_bytes + 2 &&
             within(facts->local_bytes + facts->network_bytes,
                    proof.local_bytes + proof.network_bytes, 2)) ||
            FAIL(&group->error, "the estimate of its work is far off");
