@@ -209,6 +209,9 @@ static void settle_ending(struct runner *runner)
             all_ended = false;
             job->end_ps = runner->end_ps = job_now_ps(job);
         }
+        if (job->progress == JOB_RUNNING) {
+            job_span(job, "op", job->plan->item->name, job->round_start_ps, job->end_ps);
+        }
     }
     if (all_ended) {
         runner->ending = ENDING_IDLE;

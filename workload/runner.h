@@ -28,6 +28,8 @@ struct runner_setup {
     /* NULL runs every item. Otherwise those that it marks run, and wait only for each other. */
     const bool *only;
     bool from_zero; /* the items' `start` is ignored */
+    /* If given, this vertex stands for every network switch that reduces. */
+    const uint32_t *lone_switch;
     bool keep_flows, keep_spans;
     /* False interrupts the run. May be NULL. */
     bool (*keep_going)(void *context, const struct runner *runner);

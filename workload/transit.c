@@ -40,9 +40,15 @@ static uint32_t end_of(const struct layout *layout, uint32_t endpoint)
                : layout->reducers[endpoint - layout->count].vertex | END_IS_VERTEX;
 }
 
-static uint32_t vertex_of(const struct fabric *fabric, uint32_t end)
+static uint32_t vertex_of(const struct runner *runner, uint32_t end)
 {
-    return end & END_IS_VERTEX ? end & ~END_IS_VERTEX : fabric->rank_vertex[end];
+    const struct fabric *fabric = runner->workload->site.fabric;
+    if (!(end & END_IS_VERTEX)) {
+        return fabric->rank_vertex[end];
+    }
+    uint32_t vertex = end & ~END_IS_VERTEX;
+    const uint32_t *lone_switch = runner->setup.lone_switch;
+    return lone_switch && fabric->vertices[vertex].kind == VERTEX_SWITCH ? *lone_switch : vertex;
 }
 
 static void note_phase(struct job *job, uint8_t phase, int64_t now_ps, int64_t sent_bytes)
@@ -59,14 +65,13 @@ static void start(struct gathering *gathering, uint32_t index)
 {
     struct job *job = gathering->job;
     const struct group *group = gathering->planned->group;
-    const struct fabric *fabric = job->plan->site->fabric;
     struct transit *transit = transit_at(job->runner, index);
     const struct transfer *transfer = &transit->transfer;
     uint32_t from = end_of(&group->layout, transfer->from);
     uint32_t to = end_of(&group->layout, transfer->to);
     struct send send = {
-        .from = vertex_of(fabric, from),
-        .to = vertex_of(fabric, to),
+        .from = vertex_of(job->runner, from),
+        .to = vertex_of(job->runner, to),
         .channel = channel_of(group, transfer),
         .bytes = transfer->bytes + transfer->padding_bytes,
         .token = engine_token(SUBJECT_TRANSFER, index),

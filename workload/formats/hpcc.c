@@ -42,8 +42,25 @@ static bool read_numbers(char **words, struct listed_flow *listed, struct error 
     return true;
 }
 
-static bool read_flow(const struct file_params *params, struct lines *lines, struct flow_list *list,
+/* On a fabric from an edge list, the numbers are those of its nodes, switches among them. */
+static bool read_host(const struct plan *plan, const struct file_params *params,
+                      const struct lines *lines, const char *word, uint32_t *rank,
                       struct error *error)
+{
+    const struct fabric *fabric = plan->site->fabric;
+    int64_t host;
+    if (!fabric->host_id_count || !params->ranks.all || !parse_count(word, &host, error)) {
+        return format_read_rank(params, lines, word, rank, error);
+    }
+    *rank = fabric_rank_of_host(fabric, host);
+    return *rank != NO_INDEX ||
+           FAIL_HERE(lines, error, "node %.40s is %s; give a host among the fabric's nodes 0-%u",
+                     word, host < fabric->host_id_count ? "a switch" : "out of range",
+                     fabric->host_id_count - 1);
+}
+
+static bool read_flow(const struct plan *plan, const struct file_params *params,
+                      struct lines *lines, struct flow_list *list, struct error *error)
 {
     char *words[FIELD_COUNT];
     size_t count = lines_words(lines, words, FIELD_COUNT);
@@ -57,8 +74,8 @@ static bool read_flow(const struct file_params *params, struct lines *lines, str
                                  .on_received = NO_INDEX,
                                  .on_acknowledged = NO_INDEX,
                                  .line = (uint32_t)lines->number};
-    if (!format_read_rank(params, lines, words[0], &listed.flow.from, error) ||
-        !format_read_rank(params, lines, words[1], &listed.flow.to, error)) {
+    if (!read_host(plan, params, lines, words[0], &listed.flow.from, error) ||
+        !read_host(plan, params, lines, words[1], &listed.flow.to, error)) {
         return false;
     }
     if (!read_numbers(words, &listed, error)) {
@@ -92,8 +109,8 @@ static void pack_classes(struct plan *plan, struct flow_list *list)
     }
 }
 
-static bool read_flows(const struct file_params *params, struct text *content,
-                       struct flow_list *list, struct error *error)
+static bool read_flows(const struct plan *plan, const struct file_params *params,
+                       struct text *content, struct flow_list *list, struct error *error)
 {
     struct lines lines = lines_start(content, params->path);
     int64_t stated = 0;
@@ -102,7 +119,7 @@ static bool read_flows(const struct file_params *params, struct text *content,
     }
     size_t count_line = lines.number;
     while (lines_next(&lines)) {
-        if (!read_flow(params, &lines, list, error)) {
+        if (!read_flow(plan, params, &lines, list, error)) {
             return false;
         }
     }
@@ -116,7 +133,7 @@ static bool prepare(struct plan *plan, const struct file_params *params, struct 
                     struct error *error)
 {
     struct flow_list list = {0};
-    bool ok = read_flows(params, content, &list, error);
+    bool ok = read_flows(plan, params, content, &list, error);
     if (ok) {
         pack_classes(plan, &list);
         ok = flow_list_prepare(plan, &list, params->path, error);

@@ -1,0 +1,69 @@
+/* A scenario made ready to run, as the files behind run.h share it. */
+#pragma once
+
+#include "sim/accounts.h"
+#include "study/run.h"
+#include "study/run_json.h"
+#include "workload/runner.h"
+
+struct study {
+    struct scenario *scenario;
+    struct run_options options;
+    struct warnings warnings;
+    struct fabric *fabric;
+    struct workload *workload;
+
+    struct work work;     /* of every item and repeat, as far as the time limit lets them get */
+    double network_links; /* on a typical path through the network */
+    double slice_share;   /* of the schedules' natural transfers, once their slices are widened */
+    int64_t chunk_bytes;
+
+    /* For progress, in units of the main run. */
+    double effort_total, effort_done, trial_effort, share_told;
+    double trial_hops;
+    bool interrupted;
+};
+
+/* run_trial.c */
+
+/* The scenario as it is, keeping no flows or spans. */
+struct runner_setup study_setup(struct study *study);
+/* One run, which is `effort` times the main one; add that to effort_total before the main run. */
+struct runner *study_trial(struct study *study, const struct runner_setup *setup, double effort,
+                           struct error *error);
+const char *ending_status(enum ending ending);
+
+/* run_chunk.c */
+
+/* Estimates the work, chooses the chunk and refuses what is past a limit. */
+bool study_size_up(struct study *study, struct error *error);
+/* Widens or narrows the schedules' slices, and estimates the work again. */
+bool study_set_slices(struct study *study, double share, struct error *error);
+double study_chunk_hops(const struct study *study, int64_t chunk_bytes);
+#define CHUNK_HOPS_MAX 2e11
+
+/* run_coarse.c: says whether the chunk was coarse for what happened. */
+void study_add_chunk(struct study *study, const struct runner *runner, struct json_sink *result);
+
+/* run_result.c */
+
+/* What a check and a run both begin with. */
+void study_add_head(const struct study *study, struct json_sink *result);
+void study_add_check(const struct study *study, struct json_sink *result);
+void study_add_run(struct study *study, const struct runner *runner, struct json_sink *result);
+
+/* run_fabric.c */
+void study_add_fabric(const struct study *study, struct json_sink *result);
+
+/* run_compare.c */
+
+void study_add_closed_form(const struct plan *plan, struct json_sink *op);
+/* The bounds of a job that has started, and its comparison with the closed form if it has one. */
+void study_add_comparison(const struct study *study, const struct job *job, struct json_sink *op);
+
+/* run_explain.c and run_refine.c: each adds to a result that is otherwise whole. */
+
+double study_explain_effort(const struct study *study);
+bool study_explain(struct study *study, struct json_sink *result, struct error *error);
+double study_refine_effort(const struct study *study);
+bool study_refine(struct study *study, struct json_sink *result, struct error *error);

@@ -1,0 +1,20 @@
+/* Runs scenarios in the test's own process. Read the result with command.h's number_at(), text_at()
+ * and json_at(). What these return lasts until the test program ends. */
+#pragma once
+
+#include "study/run.h"
+#include "tests/support/command.h"
+
+/* Ideal links, their rate in bytes a second, and the wire bytes of a payload byte. */
+#define IDEAL_NETWORK "network: {rate: 400Gbps, latency: 1us}\n"
+#define IDEAL_NODE "node: {gpus: 8, nics: 8, nvlink: {rate: 450GB/s, latency: 250ns}}\n"
+#define LINE_BPS 50e9
+#define WIRE_FACTOR ((4096.0 + 64) / 4096)
+
+/* Each takes YAML as a printf format, and ends the test if it is refused. */
+PRINTF_LIKE(1) json_t *simulate(const char *format, ...);
+PRINTF_LIKE(2) json_t *simulate_with(struct run_options options, const char *format, ...);
+PRINTF_LIKE(1) json_t *simulate_check(const char *format, ...);
+
+/* The message with which the scenario is refused, "test.yaml:3: key: ..."; "" if it is accepted. */
+PRINTF_LIKE(1) const char *refusal(const char *format, ...);
