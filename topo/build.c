@@ -8,9 +8,17 @@
 #include "topo/topology.h"
 
 static const struct kind *const topologies[] = {
-    &switch_topology.kind,    &leaf_spine_topology.kind, &fat_tree_topology.kind,
-    &rail_topology.kind,      &rail_only_topology.kind,  &torus_topology.kind,
-    &dragonfly_topology.kind, &nvlink_topology.kind,     NULL,
+    &switch_topology.kind,
+    &leaf_spine_topology.kind,
+    &fat_tree_topology.kind,
+    &rail_topology.kind,
+    &rail_only_topology.kind,
+    &torus_topology.kind,
+    &dragonfly_topology.kind,
+    &nvlink_topology.kind,
+    &file_topology.kind,
+    &custom_topology.kind,
+    NULL,
 };
 
 static const char *const placement_names[] = {"packed", "random", NULL};

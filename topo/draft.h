@@ -47,7 +47,3 @@ uint32_t draft_class(struct draft *draft, struct link_class link);
 /* A link at a NIC has the network's jitter and channel; one between switches has neither. */
 struct link_class network_link(const struct wire_spec *wire, double rate_Bps, bool at_nic);
 void draft_link(struct draft *draft, uint32_t a, uint32_t b, uint32_t class_index);
-/* A link as a file or a user writes it. Its medium follows from its ends, unless `link` says
- * PCIe for two GPUs, and a GPU on the network gets a NIC. Refuses ends that no link joins. */
-bool draft_written_link(struct draft *draft, uint32_t a, uint32_t b, struct link_class link,
-                        struct error *error);

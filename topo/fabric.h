@@ -27,6 +27,7 @@ struct vertex {
     uint32_t group;   /* its rail, pod or dragonfly group; else NO_INDEX */
     uint32_t plane;   /* of a network switch among parallel planes; else 0 */
     bool forwards;    /* carries through traffic: a switch of any kind, a CPU, a torus's NIC */
+    const char *note; /* what its file calls it, if that is not its name; or NULL */
 };
 
 enum medium {
@@ -82,6 +83,7 @@ struct fabric {
 
     uint32_t rank_count;
     uint32_t *rank_vertex;     /* the GPU of each rank, after placement */
+    uint32_t *rank_gpu;        /* the same, as a number among the GPUs */
     uint32_t virtual_channels; /* that its routing needs against deadlock; at least 1 */
     uint32_t gpu_count;        /* above rank_count when an explicit placement leaves some idle */
 

@@ -47,6 +47,7 @@ static void copy_nodes(struct draft *draft, const struct fabric *fabric)
         struct vertex vertex = fabric->vertices[i];
         vertex.forwards &= vertex.kind != VERTEX_NIC;
         vertex.tier = 0;
+        vertex.note = NULL;
         if (vertex.stem != vertex_kind_names[vertex.kind]) {
             vertex.stem = arena_printf(&draft->fabric->arena, "%s", vertex.stem);
             draft->no_memory |= !vertex.stem;
@@ -112,11 +113,14 @@ struct fabric *fabric_on_one_switch(const struct fabric *fabric, struct error *e
     memcpy(flat->dims, fabric->dims, sizeof flat->dims);
     flat->rank_vertex =
         arena_copy(&flat->arena, fabric->rank_vertex, fabric->rank_count, sizeof(uint32_t));
+    flat->rank_gpu =
+        arena_copy(&flat->arena, fabric->rank_gpu, fabric->rank_count, sizeof(uint32_t));
     if (fabric->host_ranks) {
         flat->host_ranks =
             arena_copy(&flat->arena, fabric->host_ranks, fabric->host_id_count, sizeof(uint32_t));
     }
-    draft.no_memory = !flat->rank_vertex || (fabric->host_ranks && !flat->host_ranks);
+    draft.no_memory =
+        !flat->rank_vertex || !flat->rank_gpu || (fabric->host_ranks && !flat->host_ranks);
     copy_nodes(&draft, fabric);
     wire_switch(&draft, fabric);
     return draft_finish(&draft, error);

@@ -108,7 +108,8 @@ static void give_nics(struct fabric *fabric, struct walk *walk)
 static void give_gpus(struct fabric *fabric, struct walk *walk)
 {
     for (uint32_t nic = 0; nic < fabric->vertex_count; nic++) {
-        if (kind_of(fabric, nic) != VERTEX_NIC) {
+        if (kind_of(fabric, nic) != VERTEX_NIC ||
+            layer_ports(fabric, nic, LAYER_NETWORK).count == 0) {
             continue;
         }
         struct ports gpus = nearest(fabric, walk, nic, VERTEX_GPU);
@@ -168,6 +169,32 @@ static void lend_nics(struct fabric *fabric)
     }
 }
 
+/* Where nothing says which node a part is in, each domain is a node. */
+static bool fill_nodes(struct fabric *fabric)
+{
+    uint32_t *nodes = calloc((size_t)fabric->index->domain_count + 1, sizeof *nodes); /* plus 1 */
+    uint32_t next = 0;
+    for (uint32_t vertex = 0; nodes && vertex < fabric->vertex_count; vertex++) {
+        uint32_t node = fabric->vertices[vertex].node;
+        next = node == NO_INDEX ? next : MAX(next, node + 1);
+    }
+    for (uint32_t vertex = 0; nodes && vertex < fabric->vertex_count; vertex++) {
+        uint32_t domain = place_of(fabric, vertex)->domain;
+        if (kind_of(fabric, vertex) == VERTEX_GPU && fabric->vertices[vertex].node == NO_INDEX) {
+            nodes[domain] = nodes[domain] ? nodes[domain] : ++next;
+        }
+    }
+    for (uint32_t vertex = 0; nodes && vertex < fabric->vertex_count; vertex++) {
+        uint32_t domain = place_of(fabric, vertex)->domain;
+        if (domain != NO_INDEX && fabric->vertices[vertex].node == NO_INDEX) {
+            fabric->vertices[vertex].node = nodes[domain] - 1;
+        }
+    }
+    bool ok = nodes != NULL;
+    free(nodes);
+    return ok;
+}
+
 bool index_nodes(struct fabric *fabric)
 {
     struct walk walk = {calloc(2 * (size_t)fabric->vertex_count + 1, sizeof(uint32_t)),
@@ -176,7 +203,7 @@ bool index_nodes(struct fabric *fabric)
     if (ok) {
         give_nics(fabric, &walk);
         give_gpus(fabric, &walk);
-        ok = list_rails(fabric);
+        ok = list_rails(fabric) && fill_nodes(fabric);
     }
     if (ok) {
         lend_nics(fabric);

@@ -3,6 +3,6 @@
 
 #include "topo/build.h"
 
-/* Fills rank_count and rank_vertex. Errors carry keys below `fabric`. */
+/* Fills rank_count, rank_vertex and rank_gpu. Errors carry keys below `fabric`. */
 bool place_ranks(struct fabric *fabric, const struct fabric_spec *spec, uint64_t seed,
                  struct error *error);

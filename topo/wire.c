@@ -4,16 +4,16 @@
 const char *const jitter_shape_names[] = {"none", "uniform", "normal", "exponential", NULL};
 
 const struct key jitter_keys[] = {
-    {.name = "distribution",
-     .type = KEY_CHOICE,
-     .offset = offsetof(struct jitter, distribution),
-     .words = jitter_shape_names,
-     .help = "how the extra latency is spread over its range; uniform unless stated"},
     {.name = "range",
      .type = KEY_TIME,
      .offset = offsetof(struct jitter, range_ps),
      .max = (double)LINK_MAX_LATENCY_PS,
      .help = "the most that a frame takes beyond the link's latency"},
+    {.name = "distribution",
+     .type = KEY_CHOICE,
+     .offset = offsetof(struct jitter, distribution),
+     .words = jitter_shape_names,
+     .help = "how the extra latency is spread over its range; uniform unless stated"},
     {0},
 };
 
@@ -58,16 +58,8 @@ const struct key wire_keys[] = {
      .offset = offsetof(struct wire_spec, sharp),
      .fallback = "false",
      .help = "whether auto and nccl may reduce in the network's switches"},
-    {.name = "jitter",
-     .type = KEY_GROUP,
-     .offset = offsetof(struct wire_spec, jitter),
-     .members = jitter_keys,
-     .help = "random extra latency on the links at NICs"},
-    {.name = "channel",
-     .type = KEY_GROUP,
-     .offset = offsetof(struct wire_spec, channel),
-     .members = channel_keys,
-     .help = "makes the links at NICs a shared radio channel"},
+    JITTER_KEY(struct wire_spec, "random extra latency on the links at NICs"),
+    CHANNEL_KEY(struct wire_spec, "makes the links at NICs a shared radio channel"),
     {0},
 };
 

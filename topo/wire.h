@@ -9,6 +9,17 @@
 
 extern const struct key jitter_keys[], channel_keys[];
 
+#define JITTER_KEY(owner, help_text)                                                               \
+    {                                                                                              \
+        .name = "jitter", .type = KEY_GROUP, .offset = offsetof(owner, jitter),                    \
+        .members = jitter_keys, .shorthand = true, .help = (help_text)                             \
+    }
+#define CHANNEL_KEY(owner, help_text)                                                              \
+    {                                                                                              \
+        .name = "channel", .type = KEY_GROUP, .offset = offsetof(owner, channel),                  \
+        .members = channel_keys, .shorthand = true, .help = (help_text)                            \
+    }
+
 /* As a link class holds them: all zero when they are off. */
 struct jitter link_jitter(struct jitter written);
 struct shared_channel link_channel(struct shared_channel written);

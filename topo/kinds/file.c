@@ -1,0 +1,80 @@
+/* A fabric from a file, whose format is recognised from its content. */
+#include <string.h>
+
+#include "topo/files/readers.h"
+#include "topo/topology.h"
+
+struct file_params {
+    const char *path;
+};
+
+static const struct key keys[] = {
+    {.name = "path",
+     .type = KEY_PATH,
+     .offset = offsetof(struct file_params, path),
+     .required = true,
+     .help = "an HPCC, ASTRA-sim or SimAI edge list, GraphML, or the output of ibnetdiscover"},
+    {0},
+};
+
+static const struct fabric_reader *const readers[] = {&edge_list_reader, &graphml_reader,
+                                                      &ibnetdiscover_reader};
+
+bool next_record(struct lines *lines)
+{
+    while (lines_next(lines)) {
+        if (lines->line[0] != '#') {
+            return true;
+        }
+    }
+    return false;
+}
+
+void warn_if_node_unused(const struct draft *draft)
+{
+    if (draft->node->gpus > 1) {
+        warn(draft->warnings, "node: the fabric's file says what is in each node, so node.gpus, "
+                              "node.nics and their wiring are not used");
+    }
+}
+
+static bool read_content(struct draft *draft, struct text *content, const char *path,
+                         struct error *error)
+{
+    const char *start = text_chars(content);
+    size_t line = 1;
+    while (*start && strchr(" \t\n#", *start)) {
+        line += *start == '\n';
+        start += *start == '#' ? strcspn(start, "\n") : 1;
+    }
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        if (readers[i]->recognises(start)) {
+            return readers[i]->read(draft, content, path, error);
+        }
+    }
+    return FAIL_LINE(error, path, *start ? line : 1,
+                     "%s; give an HPCC, ASTRA-sim or SimAI edge list, GraphML, or the output of "
+                     "ibnetdiscover",
+                     *start ? "this is not the start of a fabric's file" : "the file is empty");
+}
+
+static bool build(struct draft *draft, void *raw_params, struct error *error)
+{
+    const char *path = ((const struct file_params *)raw_params)->path;
+    struct text content = {0};
+    bool ok = file_read(path, DATA_FILE_MAX_BYTES, &content, error);
+    if (!ok && error->kind == ERROR_INPUT) {
+        /* The scenario's line says more than the name of a file that is not there. */
+        struct error cause = *error;
+        char text[ERROR_TEXT_SIZE];
+        *error = (struct error){0};
+        error_set_key(error, "path", "%s", error_describe(&cause, text));
+    }
+    ok = ok && text_normalise(&content, path, error) && read_content(draft, &content, path, error);
+    text_free(&content);
+    return ok;
+}
+
+const struct topology file_topology = {
+    {"file", "read from a file, whose rates and latencies hold", keys, sizeof(struct file_params)},
+    build};
