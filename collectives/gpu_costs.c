@@ -84,6 +84,8 @@ const struct key gpu_cost_keys[] = {
      .help = "GFLOP/s that a GPU has for reduction; left out, no limit"},
     {"flops_per_byte", KEY_NUMBER, AT(flops_per_byte), "0.5", .min = 1e-6, .max = 1e6,
      .help = "arithmetic for each byte folded in: 0.5 for 2-byte numbers, 0.25 for 4-byte"},
+    {"tflops", KEY_NUMBER, AT(tflops), .min = 1e-6, .max = 1e9,
+     .help = "peak dense 16-bit TFLOP/s of one GPU, for training steps"},
     {"nccl", KEY_GROUP, AT(nccl), .members = nccl_keys,
      .help = "what `algorithm: nccl` costs on this hardware"},
     {0},

@@ -54,6 +54,7 @@ struct gpu_costs {
     double reduce_rate_Bps;
     double memory_rate_Bps;
     double reduce_gflops, flops_per_byte;
+    double tflops;
     struct nccl_costs nccl;
 };
 

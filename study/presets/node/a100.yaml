@@ -7,6 +7,7 @@ nvlink:
   latency: 250ns # half of the book's 500 ns from GPU to GPU
   efficiency: 77.0% # fitted
 memory_rate: 2039GB/s # the book, for the 80 GB part
+tflops: 312 # the book
 launch: 9us # fitted
 nccl: # every figure is fitted
   generation: ampere

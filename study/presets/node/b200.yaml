@@ -8,6 +8,7 @@ nvlink:
   efficiency: 78.0% # fitted
   nvls: true # NCCL uses it from Hopper on
 memory_rate: 8000GB/s # the book
+tflops: 2250 # the book
 launch: 7.8us # fitted
 nccl: # every figure is fitted
   generation: blackwell

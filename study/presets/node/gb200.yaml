@@ -10,6 +10,7 @@ nvlink:
   nvls: true # NCCL uses it from Hopper on
   nodes_per_domain: 18 # the 72 GPUs of an NVL72 rack
 memory_rate: 8000GB/s # the book's B200
+tflops: 2500 # the book's 180 PFLOP/s a rack, over 72
 launch: 7.8us # fitted
 nccl: # every figure is fitted
   generation: blackwell

@@ -8,6 +8,7 @@ nvlink:
   efficiency: 82.5% # fitted
   nvls: true # NCCL uses it from Hopper on
 memory_rate: 3350GB/s # the book
+tflops: 989 # the book
 launch: 4.8us # fitted
 nccl: # every figure is fitted
   generation: hopper
