@@ -30,6 +30,7 @@ static void add_graph(const struct fabric *fabric, const struct json_sink *sink)
         sink_append(&vertices, "name", json_text(vertex_name(fabric, i).text));
         sink_append(&vertices, "kind", json_string(vertex_kind_names[vertex->kind]));
         sink_append(&vertices, "tier", json_integer(vertex->tier));
+        sink_append(&vertices, "plane", json_integer(vertex->plane));
         sink_append(&vertices, "node", index_or_none(vertex->node));
         sink_append(&vertices, "group", index_or_none(vertex->group));
     }
