@@ -48,8 +48,10 @@ static void tally_connection(struct tallying *tallying, const struct connection 
     if (connection->path.first_lane >= LANE_NONE) {
         return;
     }
-    cuts_add(engine->cuts, route, payload_bytes,
-             (double)connection->packets * engine->framing.header_bytes);
+    if (!connection->changed_nic) {
+        cuts_add(engine->cuts, route, payload_bytes,
+                 (double)connection->packets * engine->framing.header_bytes);
+    }
     bool networked = route_crosses_network(engine->fabric, route);
     enum medium first =
         port_class(engine->fabric, lane_port(engine, connection->path.first_lane))->medium;

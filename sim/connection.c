@@ -164,6 +164,8 @@ void connections_reroute(struct engine *engine)
         struct path before = connection->path;
         plan(engine, connection, &connection->path);
         plan(engine, connection, &transport_of(engine, connection)->back);
+        connection->changed_nic |= connection->path.route.exit_nic != before.route.exit_nic ||
+                                   connection->path.route.entry_nic != before.route.entry_nic;
         if (connection->path.first_lane == before.first_lane) {
             connection->path.hop = before.hop;
         } else if (connection->listed) {

@@ -31,7 +31,8 @@ struct connection {
     uint8_t traffic_class;
     bool listed;  /* among its first lane's senders */
     bool spreads; /* over several paths, so its chunks arrive in any order */
-    bool via_rail;
+    bool via_rail : 1;
+    bool changed_nic : 1; /* so no one cut carried all its bytes */
     int64_t next_offset, end_offset;
 
     uint32_t account, channel;

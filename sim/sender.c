@@ -81,9 +81,10 @@ static void note_leaving(struct engine *engine, const struct connection *connect
                          struct message *message, const struct chunk *chunk)
 {
     const struct wire *wire = engine->ports[lane_port(engine, connection->path.first_lane)].wire;
-    int64_t hold_ps = packets_ps(chunk->packets - 1, wire->full.hold.time_ps) +
-                      wire_frame_ps(wire, last_packet_bytes(&engine->framing, chunk));
-    messages_note_leaving(engine, message, now_ps(engine) + MAX(hold_ps, 1), wire->latency_ps);
+    int64_t ahead_ps = now_ps(engine) + packets_ps(chunk->packets - 1, wire->full.hold.time_ps);
+    int64_t last_ps = wire_frame_ps(wire, last_packet_bytes(&engine->framing, chunk));
+    messages_note_leaving(engine, message, MAX(ahead_ps, chunk->tail_ps) + last_ps,
+                          wire->latency_ps);
 }
 
 static inline struct chunk cut_next(struct engine *engine, struct connection *connection,
@@ -91,6 +92,12 @@ static inline struct chunk cut_next(struct engine *engine, struct connection *co
 {
     struct message *message = message_at(engine, connection->sending);
     struct chunk chunk = cut(engine, message, connection->next_offset, most_bytes);
+    if (chunk.packets > 1 && connection->transport != NO_INDEX) {
+        /* Under a cap, a train's last packet is ready only when it would be on its own. */
+        double ahead_bytes = (double)(chunk.packets - 1) * engine->framing.mtu_bytes;
+        chunk.tail_ps =
+            now_ps(engine) + s_to_ps(ahead_bytes / transport_of(engine, connection)->rate_cap_Bps);
+    }
     connection->next_offset = chunk_end_offset(&engine->framing, &chunk);
     if (connection->next_offset == message->end_offset) {
         connection->sending = message->next;

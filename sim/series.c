@@ -16,6 +16,7 @@ struct ranked {
 
 struct series {
     int64_t bin_ps;
+    int64_t hops_at_last_look;
     uint32_t bin_count; /* closed */
     uint32_t count;
     struct port_series *ports;
@@ -160,7 +161,11 @@ int64_t series_sample(struct engine *engine, int64_t time_ps)
         if (series->bin_count == SERIES_BINS) {
             widen_bins(series);
         }
-        if (series->count == FOLLOWED_MAX && series->bin_count == SERIES_BINS / 2) {
+        /* Looking at every port is paid for by the hops since the last look. */
+        int64_t hops = engine->totals.chunk_hops - series->hops_at_last_look;
+        if (series->count == FOLLOWED_MAX && series->bin_count % 8 == 0 &&
+            hops > port_count(engine->fabric) / 8) {
+            series->hops_at_last_look = engine->totals.chunk_hops;
             take_up_busier_ports(engine);
         }
     }
