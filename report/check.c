@@ -8,22 +8,18 @@ static void write_work(struct document *document, const json_t *check)
 {
     write_title(document, "The scenario is valid. What it asks for, by estimate:");
     write_setting(document, check);
-    write_fact(document, "work",
-               phrase(document, "%s in %s; %s, of at most %s",
-                      show_field(check, "work.sent_bytes").text,
-                      show_several(field_number(check, "work.transfers"), "transfer").text,
-                      show_several(field_number(check, "work.chunk_hops"), "chunk-hop").text,
-                      show_field(check, "work.chunk_hops_limit").text));
+    write_fact(
+        document, "work",
+        joined(document, sent_phrase(document, field(check, "work")), "; ",
+               joined(document, counted(document, check, "work.chunk_hops", "chunk-hop"), ", ",
+                      around(document, "under the limit of ",
+                             show_field(check, "work.chunk_hops_limit").text, ""))));
     FOR_EACH (op, i, field(check, "ops")) {
         write_subheading(document,
                          joined(document, field_text(op, "name"), ": ", work_phrase(document, op)));
         write_fact(document, "algorithm", algorithm_phrase(document, op));
         write_fact(document, "closed form", formula_phrase(document, op));
-        if (field_number(op, "transfers") > 0) {
-            write_fact(document, "sends",
-                       joined(document, show_field(op, "sent_bytes").text, " in ",
-                              show_several(field_number(op, "transfers"), "transfer").text));
-        }
+        write_fact(document, "sends", sent_phrase(document, op));
         write_facts(document, "note", field(op, "notes"));
     }
 }

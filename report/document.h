@@ -35,6 +35,9 @@ const char *joined(struct document *document, const char *first, const char *sep
 /* `text` between the two others; or "" if it is empty. */
 const char *around(struct document *document, const char *before, const char *text,
                    const char *after);
+/* "4 links" for the count at `path`; or "" if it is not above 0. */
+const char *counted(struct document *document, const json_t *object, const char *path,
+                    const char *noun);
 /* With a capital letter and a full stop. */
 const char *sentence(struct document *document, const char *text);
 /* Cut to `width` columns, with an ellipsis. */

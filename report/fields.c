@@ -1,10 +1,20 @@
 /* Reading JSON that may be anything, and showing its numbers. */
 #include "report/fields.h"
 
+#include "base/ascii.h"
+
+#include <stdlib.h>
 #include <string.h>
 
 #define NUMBER_MAX 1e30
 #define NUMBER_MIN 1e-30
+
+static const json_t *child(const json_t *parent, const char *key)
+{
+    return json_is_array(parent) && ascii_is_digit(*key)
+               ? json_array_get(parent, strtoul(key, NULL, 10))
+               : json_object_get(parent, key);
+}
 
 const json_t *field(const json_t *object, const char *path)
 {
@@ -13,9 +23,9 @@ const json_t *field(const json_t *object, const char *path)
         size_t size = MIN((size_t)(dot - path), sizeof key - 1);
         memcpy(key, path, size);
         key[size] = '\0';
-        object = json_object_get(object, key);
+        object = child(object, key);
     }
-    const json_t *value = json_object_get(object, path);
+    const json_t *value = child(object, path);
     return json_is_null(value) ? NULL : value;
 }
 
@@ -73,12 +83,10 @@ static const struct suffix {
     enum unit unit;
     bool is_word; /* so it stays in the name */
 } suffixes[] = {
-    {"_s", UNIT_TIME, false},          {"_bytes", UNIT_SIZE, false},
-    {"_Bps", UNIT_BYTE_RATE, false},   {"_usd", UNIT_DOLLARS, false},
-    {"_W", UNIT_WATTS, false},         {"_w", UNIT_WATTS, false},
-    {"share", UNIT_SHARE, true},       {"error", UNIT_SHARE, true},
-    {"utilization", UNIT_SHARE, true}, {"slowdown", UNIT_FACTOR, true},
-    {"speedup", UNIT_FACTOR, true},
+    {"_per_s", UNIT_COUNT, true}, {"_s", UNIT_TIME, false},        {"mfu", UNIT_SHARE, true},
+    {"_bytes", UNIT_SIZE, false}, {"_Bps", UNIT_BYTE_RATE, false}, {"_usd", UNIT_DOLLARS, false},
+    {"_W", UNIT_WATTS, false},    {"_w", UNIT_WATTS, false},       {"share", UNIT_SHARE, true},
+    {"error", UNIT_SHARE, true},  {"slowdown", UNIT_FACTOR, true}, {"speedup", UNIT_FACTOR, true},
 };
 
 static const struct suffix *suffix_of(const char *key)

@@ -1,4 +1,4 @@
-/* Reading JSON that may be anything. A path is dotted: "network.pauses". */
+/* Reading JSON that may be anything. A path is dotted: "network.pauses", "jobs.0.time_s". */
 #pragma once
 
 #include "base/units.h"

@@ -182,7 +182,7 @@ const char *metric_title(struct document *document, const char *metric)
 size_t compared_op(const json_t *result)
 {
     FOR_EACH (op, i, field(result, "ops")) {
-        if (field(op, "closed_form_s")) {
+        if (field(op, "closed_form_s") || field(op, "step_s")) {
             return i;
         }
     }

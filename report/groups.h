@@ -40,7 +40,7 @@ bool metric_varies(const json_t *sweep, const char *metric);
 const char *plotted_metric(const json_t *sweep);
 /* "busbw" for ops.grads.busbw_Bps, and "time" for time_s. */
 const char *metric_title(struct document *document, const char *metric);
-/* The index of a result's first op that has a closed form, else 0. */
+/* The index of a result's first op that has a closed form or is a training step, else 0. */
 size_t compared_op(const json_t *result);
 
 /* Its values on the axes whose bit is set in `axes`: "ring, size 1GB". */

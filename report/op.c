@@ -163,14 +163,20 @@ static void write_exposure(struct document *document, const json_t *op)
     }
 }
 
+const char *sent_phrase(struct document *document, const json_t *op)
+{
+    return field_number(op, "sent_bytes") > 0
+               ? joined(document, show_field(op, "sent_bytes").text, " in ",
+                        counted(document, op, "transfers", "transfer"))
+               : "";
+}
+
 static void write_bytes(struct document *document, const json_t *op)
 {
     static const struct column_of_field routes[] = {{" inside nodes", "nvlink_bytes"},
                                                     {" through NICs", "nic_bytes"},
                                                     {" through GPU memory", "memory_bytes"}};
-    if (!(field_number(op, "sent_bytes") > 0)) {
-        return;
-    }
+
     const char *parts = "";
     for (size_t i = 0; i < COUNT_OF(routes); i++) {
         if (field_number(op, routes[i].path) > 0) {
@@ -178,12 +184,8 @@ static void write_bytes(struct document *document, const json_t *op)
                            measure(document, op, routes[i].path, routes[i].title));
         }
     }
-    const char *sent = measure(document, op, "sent_bytes", "");
-    double transfers = field_number(op, "transfers");
-    if (transfers > 0) {
-        sent = phrase(document, "%s in %s", sent, show_several(transfers, "transfer").text);
-    }
-    write_fact(document, "sent", joined(document, sent, "; ", parts));
+
+    write_fact(document, "sent", joined(document, sent_phrase(document, op), "; ", parts));
 }
 
 static const char *percentiles_phrase(struct document *document, const json_t *spread,
@@ -295,6 +297,9 @@ void write_op(struct document *document, const json_t *op)
         write_fact(document, "simulated",
                    joined(document, show_field(op, "time_s").text, ", starting at ", start));
     }
+    if (field_is(op, "op", "training")) {
+        write_training_facts(document, op);
+    }
     write_comparison(document, op);
     write_limits(document, op);
     write_exposure(document, op);
@@ -306,6 +311,7 @@ void write_op(struct document *document, const json_t *op)
         write_records(document, field(op, "phases"), phase_columns, COUNT_OF(phase_columns),
                       row_limit(document));
     }
+    write_step_parts(document, op);
     write_tail_by_size(document, field(op, "completion.by_size"));
     write_gap(document, op);
 }
@@ -313,9 +319,11 @@ void write_op(struct document *document, const json_t *op)
 void write_op_briefly(struct document *document, const json_t *op)
 {
     write_progress(document, op);
+    write_fact(document, "step", step_phrase(document, op));
     write_fact(document, "closed form", formula_phrase(document, op));
     write_limits(document, op);
     write_exposure(document, op);
     write_facts(document, "note", field(op, "notes"));
+    write_step_parts(document, op);
     write_gap(document, op);
 }

@@ -132,3 +132,10 @@ const char *link_phrase(struct document *document, const char *name)
     add_vertex(&text, arrow + 2, strlen(arrow + 2));
     return kept(document, &text);
 }
+
+const char *counted(struct document *document, const json_t *object, const char *path,
+                    const char *noun)
+{
+    double count = field_number(object, path);
+    return count > 0 ? phrase(document, "%s", show_several(count, noun).text) : "";
+}

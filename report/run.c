@@ -130,6 +130,8 @@ static const char *op_verdict(struct document *document, const json_t *op)
     text = joined(
         document, phrase(document, "%s.", text), " ",
         sentence(document, around(document, "the limit is ", limit_phrase(document, op), "")));
+    text = joined(document, text, " ",
+                  around(document, "A step takes ", step_phrase(document, op), "."));
     const json_t *met = field(op, "deadline_met");
     if (json_is_boolean(met)) {
         text = phrase(document, "%s Its deadline of %s was %s.", text,
@@ -170,6 +172,7 @@ void write_run(struct document *document, const json_t *result)
         write_facts(document, "warning", field(result, "warnings"));
         write_heading(document, "The workload");
         draw_comparison(document, ops);
+        draw_steps(document, result);
     } else {
         write_setting(document, result);
         write_status(document, result);
@@ -186,6 +189,7 @@ void write_run(struct document *document, const json_t *result)
         draw_completion(document, ops);
         draw_timeline(document, result);
     }
+    write_jobs(document, field(result, "jobs"));
     write_network(document, result);
     write_refinement(document, field(result, "refine"));
     write_flows(document, field(result, "flows"));

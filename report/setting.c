@@ -15,13 +15,6 @@ static const char *preset_of(const json_t *section)
     return strcmp(preset, "none") == 0 ? "" : preset;
 }
 
-static const char *counted(struct document *document, const json_t *object, const char *path,
-                           const char *noun)
-{
-    double count = field_number(object, path);
-    return count > 0 ? phrase(document, "%s", show_several(count, noun).text) : "";
-}
-
 const char *machine_phrase(struct document *document, const json_t *result)
 {
     const json_t *node = field(result, "scenario.node");

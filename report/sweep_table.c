@@ -15,6 +15,7 @@ struct column {
         FROM_RUN,
         FROM_OP,
         FROM_COMPARED_OP,
+        SHARE_OF_OP,
         INTERVAL,
         DIFFERENCE
     } source;
@@ -36,6 +37,10 @@ static double column_mean(const json_t *sweep, size_t group, const struct column
         return group_mean(sweep, group, column->op, column->path);
     case FROM_COMPARED_OP:
         return group_mean(sweep, group, compared_op(group_result(sweep, group)), column->path);
+    case SHARE_OF_OP: {
+        size_t op = compared_op(group_result(sweep, group));
+        return group_mean(sweep, group, op, column->path) / group_mean(sweep, group, op, "time_s");
+    }
     default:
         return group_metric(sweep, group, column->path, "mean");
     }
@@ -43,7 +48,7 @@ static double column_mean(const json_t *sweep, size_t group, const struct column
 
 static struct label column_text(const json_t *sweep, size_t group, const struct column *column)
 {
-    enum unit unit = unit_of_key(column->path);
+    enum unit unit = column->source == SHARE_OF_OP ? UNIT_SHARE : unit_of_key(column->path);
     double mean = column_mean(sweep, group, column);
     if (column->source == INTERVAL) {
         double half = group_metric(sweep, group, column->path, "ci_high") - mean;
@@ -61,12 +66,16 @@ static struct label column_text(const json_t *sweep, size_t group, const struct 
 /* Adds a column, unless one shows the same values or it is 0 throughout. */
 static void offer(struct columns *columns, const json_t *sweep, struct column column)
 {
+    bool may_repeat = column.source == FROM_METRICS || strcmp(column.path, "step_s") == 0;
+    for (size_t c = 0; c < columns->count; c++) {
+        /* The goal may have asked for it already. */
+        may_repeat |= columns->items[c].source == FROM_METRICS && column.source != FROM_OP &&
+                      strstr(columns->items[c].path, column.path) != NULL;
+    }
     bool informs = false;
     bool repeats[TABLE_MAX_COLUMNS];
     for (size_t c = 0; c < columns->count; c++) {
-        repeats[c] = column.source < INTERVAL && column.source != FROM_OP &&
-                     strcmp(column.path, "closed_form_s") != 0 &&
-                     strcmp(column.path, "busbw_Bps") != 0;
+        repeats[c] = may_repeat && column.source != INTERVAL && column.source != DIFFERENCE;
     }
     for (size_t g = 0; g < group_count(sweep); g++) {
         double mean = column_mean(sweep, g, &column);
@@ -105,6 +114,11 @@ static void choose_columns(struct document *document, struct columns *columns, c
         {"busbw", "busbw_Bps", FROM_COMPARED_OP, true, 0},
         {"peak queue", "network.peak_queue_bytes", FROM_RUN, true, 0},
         {"flow p99", "completion.time_s.p99", FROM_COMPARED_OP, true, 0},
+        {"step", "step_s", FROM_COMPARED_OP, false, 0},
+        {"compute", "compute_s", FROM_COMPARED_OP, true, 0},
+        {"bubble", "bubble_s", FROM_COMPARED_OP, true, 0},
+        {"network", "communication_s", FROM_COMPARED_OP, false, 0},
+        {"its share", "communication_s", SHARE_OF_OP, false, 0},
         {"late", "completion.missed_share", FROM_COMPARED_OP, false, 0},
         {"pauses", "network.pauses", FROM_RUN, true, 0},
         {"drops", "network.drops", FROM_RUN, true, 0},
@@ -134,6 +148,14 @@ static void choose_columns(struct document *document, struct columns *columns, c
     for (size_t i = 0; i < COUNT_OF(extras); i++) {
         if (i >= 3 || flows == (i == 2)) {
             offer(columns, sweep, extras[i]);
+        }
+    }
+    FOR_EACH (job, i, field(group_result(sweep, first), "jobs")) {
+        if (i < OP_COLUMNS_MAX) {
+            offer(columns, sweep,
+                  (struct column){phrase(document, "%s slowdown",
+                                         shortened(document, field_text(job, "name"), 14)),
+                                  phrase(document, "jobs.%zu.slowdown", i), FROM_RUN, false, 0});
         }
     }
     if (metric_varies(sweep, "cost_usd")) {

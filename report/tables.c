@@ -58,6 +58,7 @@ static void put_point(struct csv *csv, const void *source, size_t row)
 {
     const json_t *sweep = source;
     static const char *const of_point[] = {"seed", "status", "error"};
+    static const char *const of_job[] = {"time_s", "solo_s", "slowdown"};
     static const char *const of_fabric[] = {"gpus", "cost_usd"};
     static const char *const of_op[] = {"time_s",
                                         "algorithm",
@@ -68,9 +69,13 @@ static void put_point(struct csv *csv, const void *source, size_t row)
                                         "binding",
                                         "algbw_Bps",
                                         "busbw_Bps",
+                                        "step_s",
                                         "compute_s",
+                                        "bubble_s",
+                                        "communication_s",
+                                        "tokens_per_s",
+                                        "mfu",
                                         "exposed_s",
-                                        "slowdown",
                                         "deadline_met",
                                         "sent_bytes",
                                         "completion.time_s.p50",
@@ -104,6 +109,12 @@ static void put_point(struct csv *csv, const void *source, size_t row)
         prefix.length = 0;
         text_printf(&prefix, "ops.%s.", field_text(json_array_get(ops, i), "name"));
         put_fields(csv, text_chars(&prefix), json_array_get(ops, i), of_op, COUNT_OF(of_op));
+    }
+    FOR_EACH (job, i, field(result, "jobs")) {
+        prefix.length = 0;
+        text_printf(&prefix, "jobs.%s.", field_text(job, "name"));
+        put_fields(csv, text_chars(&prefix), i < POINT_MAX_OPS ? job : NULL, of_job,
+                   COUNT_OF(of_job));
     }
     csv_note_failure(csv, prefix.failed);
     text_free(&prefix);
@@ -165,6 +176,8 @@ static const struct listing {
     {"paused-ports", "storm.ports", false},
     {"victims", "storm.victims", false},
     {"crossovers", "crossovers", false},
+    {"jobs", "jobs", false},
+    {"parallelism", "parallelism", true},
     {"phases", "phases", true},
     {"causes", "causes", true},
     {"completion", "completion.cdf", true},

@@ -12,6 +12,10 @@ void draw_fabric(struct document *document, const json_t *result);
 void draw_series(struct document *document, const json_t *result);
 void draw_pause_tree(struct document *document, const json_t *storm);
 
+void draw_jobs(struct document *document, const json_t *jobs);
+/* Of a run or a sweep. */
+void draw_steps(struct document *document, const json_t *object);
+
 /* Of a sweep: those that suit what it varies. */
 void draw_sweep(struct document *document, const json_t *sweep);
 void draw_curves(struct document *document, const json_t *sweep, size_t x_axis);

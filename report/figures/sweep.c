@@ -243,6 +243,7 @@ void draw_sweep(struct document *document, const json_t *sweep)
         return;
     }
     draw_scaling(document, sweep);
+    draw_steps(document, sweep);
     size_t x_axis = curve_axis(sweep);
     bool gridded = varied_count == 2 && choice_count == 2;
     if (gridded) {

@@ -1,0 +1,91 @@
+/* Training steps as stacked bars, and jobs against running alone. */
+#include "report/figures/figures.h"
+#include "report/groups.h"
+#include "report/plot/charts.h"
+
+#include <string.h>
+
+#define ROWS_MAX 40
+
+static void stack(struct bar_chart *chart, struct bar *bar, const char *name, const char *colour,
+                  double time_s, double step_s)
+{
+    if (time_s > 0) {
+        *bar = (struct bar){
+            bar->row,
+            BAR_SOLID,
+            bar->to,
+            bar->to + time_s,
+            .colour = colour,
+            .name = name,
+            .inside = phrase(chart->document, "%.0f%%", fmin(100 * time_s / step_s, 100))};
+        bars_add(chart, *bar);
+    }
+}
+
+static void add_step(struct bar_chart *chart, const json_t *op, const char *label, bool best)
+{
+    static const struct {
+        const char *kind, *colour;
+    } kinds[] = {{"tensor", GREEN}, {"pipeline", PURPLE}, {"data", ORANGE}, {"expert", VERMILION}};
+    double step_s = field_number(op, "step_s");
+    double steps = fmax(field_number(op, "repeat"), 1);
+    if (!(step_s > 0) || chart->row_count == ROWS_MAX) {
+        return;
+    }
+    struct bar bar = {.row = bars_row(chart, label, show(step_s, UNIT_TIME).text, best)};
+    stack(chart, &bar, "compute", BLUE, field_number(op, "compute_s") / steps, step_s);
+    stack(chart, &bar, "pipeline bubble", PALE, field_number(op, "bubble_s") / steps, step_s);
+    FOR_EACH (kind, i, field(op, "parallelism")) {
+        for (size_t k = 0; k < COUNT_OF(kinds); k++) {
+            if (field_is(kind, "kind", kinds[k].kind)) {
+                stack(chart, &bar, phrase(chart->document, "%s traffic", kinds[k].kind),
+                      kinds[k].colour, field_number(kind, "exposed_s") / steps, step_s);
+            }
+        }
+    }
+}
+
+void draw_steps(struct document *document, const json_t *object)
+{
+    struct bar_chart chart = {.document = document,
+                              .axis = {.title = "time of one step", .unit = UNIT_TIME}};
+    FOR_EACH (op, i, field(object, "ops")) {
+        add_step(&chart, op, field_text(op, "name"), false);
+    }
+    for (size_t g = 0; g < group_count(object); g++) {
+        const json_t *ops = field(group_result(object, g), "ops");
+        FOR_EACH (op, i, ops) {
+            const char *name = json_array_size(ops) > 1 ? field_text(op, "name") : "";
+            add_step(&chart, op,
+                     joined(document, group_name(document, object, g, ALL_AXES), ": ", name),
+                     field_true(group_at(object, g), "best"));
+        }
+    }
+    bars_write(&chart, "step",
+               phrase(document,
+                      "Where a training step's time goes%s. Traffic counts only where compute does "
+                      "not hide it.",
+                      seed_count(object) > 1 ? ", under the first seed" : ""));
+}
+
+void draw_jobs(struct document *document, const json_t *jobs)
+{
+    struct bar_chart chart = {.document = document, .axis = {.title = "time", .unit = UNIT_TIME}};
+    for (size_t i = 0; i < MIN(json_array_size(jobs), ROWS_MAX); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        double time_s = field_number(job, "time_s");
+        double solo_s = field_number(job, "solo_s");
+        size_t row = bars_row(&chart, field_text(job, "name"),
+                              field(job, "slowdown") ? show_field(job, "slowdown").text
+                                                     : field_text(job, "status"),
+                              false);
+        bars_add(&chart, (struct bar){row, BAR_SOLID, 0, solo_s, .colour = BLUE, .name = "alone"});
+        if (time_s > solo_s) {
+            bars_add(&chart, (struct bar){row, BAR_SOLID, solo_s, time_s, .colour = ORANGE,
+                                          .name = "lost to neighbours"});
+        }
+    }
+    bars_write(&chart, "jobs",
+               "Each job's time alone, what sharing the fabric adds, and its slowdown.");
+}

@@ -1,0 +1,3 @@
+# The server that allreduce.log is compared with.
+name: one-server
+node: h100

@@ -1,0 +1,153 @@
+/* What a terminal shows. */
+#include "report/escape.h"
+#include "report/table.h"
+#include "tests/report/samples.h"
+#include "tests/support/check.h"
+#include "tests/support/command.h"
+
+#include <string.h>
+
+/* Checks that the text of `object`, which it releases, holds each of the parts and fits. */
+#define CHECK_SHOWS(object, kind, ...)                                                             \
+    check_shows(object, kind, (const char *const[]){__VA_ARGS__, NULL})
+
+static void check_shows(json_t *object, enum report_kind kind, const char *const *parts)
+{
+    struct text text = text_report(object, kind);
+    for (; *parts; parts++) {
+        CHECK_CONTAINS(text_chars(&text), *parts);
+    }
+    for (const char *line = text_chars(&text); *line; line += strcspn(line, "\n") + 1) {
+        CHECK_BETWEEN(display_width(line, strcspn(line, "\n")), 0, TERMINAL_WIDTH);
+    }
+    CHECK(!strstr(text_chars(&text), " \n"));
+    text_free(&text);
+    json_decref(object);
+}
+
+static void an_op_stands_beside_its_closed_form_bounds_and_limit(void)
+{
+    CHECK_SHOWS(sample_run(), REPORT_RUN, "grads: allreduce of 50 MB on 2 ranks as ring",
+                "simulated      2 ms", "1.6 ms = 2(N-1)(a + M/NB), with N = 2", "(+25.0%)",
+                "algbw 25 GB/s, busbw 25 GB/s", "1 ms for any routing",
+                "1.5 ms for the routes taken", "bandwidth: the NIC is full",
+                "leaf 0 to nic 1, 75% busy, 4 flows", "One ring uses one NIC.",
+                "MISSED: 1 ms allowed, 2 ms taken");
+}
+
+static void the_gap_adds_up_from_the_closed_form_to_the_simulated_time(void)
+{
+    CHECK_SHOWS(sample_run(), REPORT_RUN, label_printf("-%s  1.5 ms", format_time(1e-4).text).text,
+                label_printf("+%s    2 ms", format_time(5e-4).text).text, "Routing adds most.");
+}
+
+static void a_storm_names_its_root_and_victims(void)
+{
+    CHECK_SHOWS(sample_run(), REPORT_RUN, "pauses spread from leaf 0 to nic 1",
+                "held back 1 victim", "gpu0  gpu2", "50% of", "p99.9 1 ms");
+}
+
+static void a_run_that_ended_early_is_marked_and_says_what_it_waits_for(void)
+{
+    CHECK_SHOWS(
+        parse_quoted("{'status':'deadlock','status_text':'no port can send','time_s':1,"
+                     "'network':{'chunk_hops':1},'deadlock':{'cycle':['a->b','b->a']},"
+                     "'ops':[{'name':'x','status':'unfinished','time_s':1,"
+                     "'waiting_for':'gpu4 is paused'},{'name':'y','status':'not-started'}]}"),
+        REPORT_RUN, "PARTIAL RESULT (deadlock)", "No port can send.", "UNFINISHED",
+        "gpu4 is paused", "NOT STARTED", "a->b,");
+}
+
+static void a_sweep_stars_the_best_row_of_each_size_and_names_the_crossover(void)
+{
+    CHECK_SHOWS(sample_sweep(), REPORT_SWEEP, "\n*  1KB  tree ", "\n   1KB  ring ",
+                "\n*  1GB  ring           40 ms        32 ms      +25.0%",
+                "tree leads below about 2 MB and ring above");
+}
+
+static void a_validation_gives_each_error_and_the_shortfalls(void)
+{
+    CHECK_SHOWS(sample_validation(), REPORT_VALIDATION, "+10.0%", "-50.0%", "-60.0%", "falls short",
+                "median error 50%", "At 1 GB the cluster is 2 times slower.");
+}
+
+static void columns_align_under_wide_and_combining_characters(void)
+{
+    static const char *const names[] = {"plain", "梯度", "e\xCC\x81t\xC3\xA9", "µs"};
+    struct text text = {0};
+    struct document document = {.out = &text};
+    struct table table = {.document = &document};
+    table_words(&table, "name");
+    table_words(&table, "unused");
+    table_numbers(&table, "n");
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        table_row(&table, i == 1);
+        table_cell(&table, names[i]);
+        table_cell(&table, "");
+        table_cell(&table, i == 0 ? "100" : "1");
+    }
+    table_write(&table);
+    CHECK(document_finish(&document, &(struct error){0}));
+    CHECK_TEXT(text_chars(&text), "  name     n\n"
+                                  "  plain  100\n"
+                                  "* 梯度     1\n"
+                                  "  e\xCC\x81t\xC3\xA9      1\n"
+                                  "  µs       1\n");
+    text_free(&text);
+}
+
+static void a_name_cannot_steer_the_terminal_or_widen_it(void)
+{
+    json_t *run = sample_run();
+    struct text name = {0};
+    text_printf(&name, "\x1b[2J\r%0300d", 0);
+    json_object_set_new(json_at(run, "ops.0"), "name", json_string(text_chars(&name)));
+    struct text text = text_report(run, REPORT_RUN);
+    CHECK(!strpbrk(text_chars(&text), "\x1b\r"));
+    CHECK_SHOWS(run, REPORT_RUN, "[2J");
+    text_free(&text);
+    text_free(&name);
+}
+
+static void a_check_quotes_what_yaml_would_misread_and_comments_the_rest(void)
+{
+    CHECK_SHOWS(parse_quoted("{'scenario':{'name':'no',"
+                             "'fabric':{'ratio':'4:1','dims':[4,4],'rate':'1.5GB/s'},"
+                             "'workload':[{'name':'a #b','from':'0-7','size':'1e3'}],'faults':[]},"
+                             "'work':{'transfers':3,'sent_bytes':1000}}"),
+                REPORT_CHECK,
+                "name: \"no\"\nfabric: {ratio: \"4:1\", dims: [4, 4], rate: 1.5GB/s}\n"
+                "workload:\n  - {name: \"a #b\", from: \"0-7\", size: \"1e3\"}\nfaults: []\n\n# ",
+                "1 kB in 3 transfers");
+}
+
+static void a_size_sweep_prints_a_table_of_nccl_tests_for_each_algorithm(void)
+{
+    json_t *sweep = sample_sweep();
+    struct text text = {0};
+    struct error error = {0};
+    CHECK(report_nccl_table(sweep, &text, &error));
+    CHECK_EQUAL(
+        count_occurrences(text_chars(&text), "# Collective test starting: all_reduce_perf\n"), 2);
+    CHECK_CONTAINS(text_chars(&text), "\n  1000000000     250000000     float     sum      -1"
+                                      "    40000    2.00    3.50    N/A"
+                                      "    40000    2.00    3.50    N/A\n"
+                                      "# Avg bus bandwidth    : 3.5\n");
+    json_t *no_collective = sample_validation();
+    CHECK(!report_nccl_table(no_collective, &text, &error));
+    CHECK_CONTAINS(error.message, "no collective");
+    json_decref(no_collective);
+    json_decref(sweep);
+    text_free(&text);
+}
+
+TEST_MAIN(TEST(an_op_stands_beside_its_closed_form_bounds_and_limit),
+          TEST(the_gap_adds_up_from_the_closed_form_to_the_simulated_time),
+          TEST(a_storm_names_its_root_and_victims),
+          TEST(a_run_that_ended_early_is_marked_and_says_what_it_waits_for),
+          TEST(a_sweep_stars_the_best_row_of_each_size_and_names_the_crossover),
+          TEST(a_validation_gives_each_error_and_the_shortfalls),
+          TEST(columns_align_under_wide_and_combining_characters),
+          TEST(a_name_cannot_steer_the_terminal_or_widen_it),
+          TEST(a_check_quotes_what_yaml_would_misread_and_comments_the_rest),
+          TEST(a_size_sweep_prints_a_table_of_nccl_tests_for_each_algorithm))
