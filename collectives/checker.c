@@ -225,6 +225,7 @@ static void run(struct checker *checker, struct progress *progress, uint32_t *or
 static void fill_inputs(struct checker *checker, uint32_t *owned)
 {
     const struct schedule *schedule = checker->schedule;
+    bool has_owners = (1U << schedule->request.collective) & (FOR(ALLGATHER) | FOR(REDUCESCATTER));
     for (uint32_t block = 0; block < schedule->block_count; block++) {
         struct duty duty = duty_of(schedule, block);
         if (duty.source != NO_INDEX) {
@@ -234,9 +235,8 @@ static void fill_inputs(struct checker *checker, uint32_t *owned)
                 add_rank(value_at(checker, rank, block), rank);
             }
         }
-        if (halves(schedule) == 1 && !is_rooted(schedule) &&
-            ++owned[MIN(duty.source, duty.target)] > schedule->block_count / schedule->ranks &&
-            (duty.source == NO_INDEX || duty.target == NO_INDEX)) {
+        uint32_t owner = MIN(duty.source, duty.target);
+        if (has_owners && (uint64_t)++owned[owner] * schedule->ranks > schedule->block_count) {
             FAULT(checker, "block %u gives its owner more than an equal share", block);
         }
     }
