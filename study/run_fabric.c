@@ -11,14 +11,12 @@ static json_t *index_or_none(uint32_t index)
 static void add_placement(const struct fabric *fabric, const struct json_sink *sink)
 {
     uint32_t rank = 0;
-    while (rank < fabric->rank_count &&
-           fabric->vertices[fabric->rank_vertex[rank]].number == rank) {
+    while (rank < fabric->rank_count && fabric->rank_gpu[rank] == rank) {
         rank++;
     }
     bool packed = rank == fabric->rank_count;
     for (rank = 0; !packed && rank < fabric->rank_count; rank++) {
-        sink_append(sink, "placement",
-                    index_or_none(fabric->vertices[fabric->rank_vertex[rank]].number));
+        sink_append(sink, "placement", index_or_none(fabric->rank_gpu[rank]));
     }
 }
 

@@ -65,7 +65,6 @@ struct flow {
     uint32_t channel;
     int64_t bytes;
     uint8_t extra_class; /* above the item's own traffic class */
-    bool single_use;     /* no other flow will use its connection */
 };
 
 /* Needs no receive, and ends when it is delivered. */

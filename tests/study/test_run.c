@@ -131,7 +131,7 @@ static void work_past_a_limit_is_refused_at_once(void)
                    "limit");
     CHECK_CONTAINS(
         refusal(SWITCH(64) "workload: [{op: traffic, load: 90%%, size: 1, duration: 9s}]"),
-        "chunk-hops");
+        "connections: 8");
 }
 
 static void a_result_repeats_and_its_scenario_runs_to_it_again(void)

@@ -63,6 +63,19 @@ static void periodic_senders_miss_a_deadline_only_when_they_collide(void)
     CHECK(json_is_false(json_at(together, "deadline_met")));
 }
 
+static void flows_that_share_a_connection_are_served_in_order(void)
+{
+    json_t *result = simulate_with((struct run_options){.flows = true},
+                                   SWITCH(2) "workload: [{op: traffic, from: 0, to: 1, load: 90%%, "
+                                             "size: 100KB, duration: 1ms, connections: 1}]");
+    /* First come, first served halves the mean wait of equal flows that take turns. */
+    json_t *apart = simulate(SWITCH(2) "workload: [{op: traffic, from: 0, to: 1, load: 90%%, "
+                                       "size: 100KB, duration: 1ms}]");
+    CHECK_EQUAL(number_at(result, "ops.0.busiest_link.flows"), 1);
+    CHECK(number_at(result, "ops.0.completion.time_s.mean") <
+          0.8 * number_at(apart, "ops.0.completion.time_s.mean"));
+}
+
 #define FROM_CDF SWITCH(4) "workload: [{op: traffic, load: 20%%, cdf: %s, duration: 5ms}]"
 
 static void sizes_follow_the_cdf_in_either_scale(void)
@@ -113,5 +126,6 @@ static void traffic_needs_one_rule_for_arrivals_and_one_for_sizes(void)
 TEST_MAIN(TEST(percentiles_are_exact_for_few_and_within_a_percent_for_many),
           TEST(poisson_senders_offer_their_load), TEST(single_packets_wait_as_in_an_md1_queue),
           TEST(periodic_senders_miss_a_deadline_only_when_they_collide),
+          TEST(flows_that_share_a_connection_are_served_in_order),
           TEST(sizes_follow_the_cdf_in_either_scale), TEST(a_bad_cdf_is_refused_with_its_line),
           TEST(traffic_needs_one_rule_for_arrivals_and_one_for_sizes))

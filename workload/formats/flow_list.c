@@ -179,7 +179,6 @@ static bool number_channels(struct sorted_list *list)
         uint64_t pair = map_pair(at->flow.from, at->flow.to);
         uint32_t earlier = map_get(&last, pair);
         at->flow.channel = earlier == NO_INDEX ? 0 : earlier + 1;
-        at->flow.single_use = true;
         ok = map_put(&last, pair, at->flow.channel);
     }
     map_free(&last);

@@ -7,6 +7,9 @@
 #include "workload/formats/size_cdf.h"
 #include "workload/task.h"
 
+/* A connection's state, some hundreds of bytes, is kept until the run ends. */
+#define NEW_CONNECTIONS_MAX 2e7
+
 enum phase {
     PHASE_RANDOM,
     PHASE_ALIGNED,
@@ -16,6 +19,7 @@ struct traffic_params {
     struct rank_set from, to;
     int64_t duration_ps;
     double load;
+    int64_t connections;
     int64_t period_ps;
     enum phase phase;
     int64_t size_bytes;
@@ -35,6 +39,8 @@ static const struct key keys[] = {
      .help = "how long flows keep arriving; the op ends when the last is delivered"},
     {"load", KEY_SHARE, FIELD(load), .positive = true,
      .help = "Poisson arrivals whose payload is this share of a sender's link; or give period"},
+    {"connections", KEY_COUNT, FIELD(connections), .min = 1, .max = 1e6,
+     .help = "with load, flows between a pair share this many; left out, each has a new one"},
     {"period", KEY_TIME, FIELD(period_ps), .positive = true,
      .help = "each sender starts a flow this often, on a connection that it keeps"},
     {"phase", KEY_CHOICE, FIELD(phase), .words = phase_words,
@@ -118,8 +124,8 @@ static void done(struct job *job, uint64_t token)
         flow.bytes = size_cdf_bytes(&traffic->cdf, random_share(&sender->random));
     }
     if (params->period_ps == KEY_UNSET) {
-        flow.channel = sender->started++;
-        flow.single_use = true;
+        uint32_t turn = sender->started++;
+        flow.channel = params->connections > 0 ? turn % (uint32_t)params->connections : turn;
     }
     task_flow(job, &flow, FLOW_TOKEN);
     wait_for_next(job, (uint32_t)token, false);
@@ -141,6 +147,9 @@ static bool check_keys(struct traffic_params *params, struct error *error)
     }
     if (!periodic && (int)params->phase != KEY_UNSET) {
         return FAIL_KEY(error, "phase", "only senders with a period have one; leave it out");
+    }
+    if (periodic && params->connections != KEY_UNSET) {
+        return FAIL_KEY(error, "connections", "senders with a period keep one; leave it out");
     }
     if (periodic && (int)params->phase == KEY_UNSET) {
         params->phase = PHASE_RANDOM;
@@ -206,8 +215,14 @@ static bool count_work(struct plan *plan, const struct traffic *traffic, double 
     plan->work.other_tasks = flows * senders;
     plan->work.time_s = ps_to_s(params->duration_ps);
     plan->work.flows_per_nic = params->to.count;
-    return senders > 0 || FAIL_KEY(error, "to", "rank %u would send only to itself; give another",
-                                   params->to.ranks[0]);
+    double opened = flows * senders * (double)plan->item->repeat;
+    if (params->load > 0 && params->connections == KEY_UNSET && opened > NEW_CONNECTIONS_MAX) {
+        return FAIL_KEY(error, "duration",
+                        "about %s flows would each open a connection, and the limit is %s; shorten "
+                        "it, or let flows share some with connections: 8",
+                        format_count(opened).text, format_count(NEW_CONNECTIONS_MAX).text);
+    }
+    return true;
 }
 
 static bool prepare(struct plan *plan, void *given, struct error *error)
@@ -225,6 +240,10 @@ static bool prepare(struct plan *plan, void *given, struct error *error)
         !plan_ranks(plan, "to", &params->to, &params->to, error) ||
         (params->cdf_path && !read_sizes(plan, traffic, error))) {
         return false;
+    }
+    if (params->from.count == 1 && !has_receiver(params, params->from.ranks[0])) {
+        return FAIL_KEY(error, "to", "rank %u would send only to itself; give another rank",
+                        params->to.ranks[0]);
     }
     double mean_bytes = params->cdf_path ? traffic->cdf.mean_bytes : (double)params->size_bytes;
     double rate_Bps = 0;
