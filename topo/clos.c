@@ -197,16 +197,15 @@ bool clos_build(struct draft *draft, const struct clos_params *params, const str
         return true;
     }
     *clos = (struct clos){
-        .shape = {.next = clos_next},
+        .shape = {.next = clos_next, .bisect = clos_bisect},
         .leaf_of = draft_alloc(draft, draft->fabric->vertex_count, sizeof(uint32_t)),
         .first_switch = draft->fabric->vertex_count,
         .switches = draft_alloc(draft, (size_t)switches, sizeof(struct clos_switch)),
         .leaves = plan->leaves,
         .leaves_per_pod = MAX(plan->leaves_per_pod, 1),
         .pods_joined = agg_up.count > 0,
-        .nic_Bps = nic_Bps,
-        .leaf_up_Bps = leaf_up.count * leaf_up.rate_Bps,
-        .pod_up_Bps = leaf_up.count * agg_up.count * agg_up.rate_Bps,
+        .leaf_up_nics = leaf_up.count * leaf_up.rate_Bps / nic_Bps,
+        .pod_up_nics = leaf_up.count * agg_up.count * agg_up.rate_Bps / nic_Bps,
     };
     draft->fabric->shape = &clos->shape;
     struct wiring wiring = {

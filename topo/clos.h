@@ -43,7 +43,7 @@ struct clos {
     struct clos_switch *switches;
     uint32_t leaves, leaves_per_pod;
     bool pods_joined;
-    double nic_Bps, leaf_up_Bps, pod_up_Bps; /* over all planes */
+    double leaf_up_nics, pod_up_nics; /* the uplinks' rate, in NICs' worth */
 };
 
 double clos_bisect(const struct fabric *fabric, bool *in_half);

@@ -170,7 +170,7 @@ bool fabric_parts(const struct fabric *fabric, const struct prices *prices, stru
 
 struct basis fabric_basis(const struct fabric *fabric)
 {
-    double slowest_Bps = INFINITY, total_Bps = 0;
+    double slowest_Bps = (double)INFINITY, total_Bps = 0;
     for (uint32_t port = 0; port < port_count(fabric); port++) {
         const struct link_class *link = port_class(fabric, port);
         if (link->medium == MEDIUM_NETWORK &&

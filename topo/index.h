@@ -90,6 +90,13 @@ static inline struct place *place_of(const struct fabric *fabric, uint32_t verte
     return &fabric->index->places[vertex];
 }
 
+/* A NIC that serves a GPU; a torus's empty points have NICs that do not. */
+static inline bool is_endpoint_nic(const struct fabric *fabric, uint32_t vertex)
+{
+    return fabric->vertices[vertex].kind == VERTEX_NIC &&
+           place_of(fabric, vertex)->partner != NO_INDEX;
+}
+
 /* Fills first_out, out_ports and the index. False if memory runs out. */
 bool fabric_make_index(struct fabric *fabric);
 bool index_nodes(struct fabric *fabric);

@@ -19,6 +19,8 @@ struct shape {
     /* The least rate between two halves of the NICs, one of which it marks in `in_half`, by
      * vertex. Below 0 if it has no formula for this fabric. */
     double (*bisect)(const struct fabric *fabric, bool *in_half);
-    /* Every NIC, or every switch, is as far from the rest as any other. */
+    /* Without such a formula: a rate that no bisection is below. */
+    double (*bisection_floor_Bps)(const struct fabric *fabric);
+    /* Every NIC is as far from the rest as any other. */
     bool symmetric;
 };

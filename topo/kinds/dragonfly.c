@@ -3,6 +3,8 @@
  * A minimal path is local, global, local. Adaptive routing may leave the first group by any global
  * link, and goes on minimally from there. Each global link moves a chunk to the next virtual
  * channel, so no cycle can form. */
+#include <math.h>
+
 #include "topo/index.h"
 #include "topo/shape.h"
 #include "topo/topology.h"
@@ -125,6 +127,27 @@ static uint32_t dragonfly_channel(const struct fabric *fabric, uint32_t in_port,
     return MIN(channel + moves_on, VIRTUAL_CHANNELS - 1);
 }
 
+/* If every NIC sends one unit to every other by minimal paths, m NICs' switches send m (n - m)
+ * across their cut, and no trunk carries more than `load`. Single NICs make up the half. */
+static double dragonfly_floor_Bps(const struct fabric *fabric)
+{
+    const struct dragonfly *fly = (const struct dragonfly *)fabric->shape;
+    struct ports nics = edge_ports(fabric, fly->first_switch, LAYER_NETWORK);
+    if (fly->first_local_link == fabric->link_count ||
+        edge_ports(fabric, fabric->vertex_count - 1, LAYER_NETWORK).count != nics.count) {
+        return 0;
+    }
+    double width = fly->width, per_pair = fly->links_per_pair, switches = fly->groups * width;
+    double globals = ceil((fly->groups - 1) * per_pair / width);
+    double load = fmax(fly->groups > 1 ? width * width / per_pair : 0,
+                       width > 1 ? 1 + 2 * width * globals / per_pair : 0);
+    double nic_Bps = port_class(fabric, nics.list[0])->rate_Bps, near = floor(switches / 2);
+    double trunk_Bps = port_class(fabric, 2 * fly->first_local_link)->rate_Bps;
+    double half = floor(switches * nics.count / 2);
+    return fmin(half * nic_Bps,
+                near * (switches - near) / load * trunk_Bps + (half - near * nics.count) * nic_Bps);
+}
+
 static void wire_switches(struct draft *draft, struct dragonfly *fly, uint32_t trunk)
 {
     fly->first_local_link = draft->fabric->link_count;
@@ -163,12 +186,13 @@ static bool build(struct draft *draft, void *raw_params, struct error *error)
     if (draft_failed(draft)) {
         return true;
     }
-    *fly =
-        (struct dragonfly){.shape = {.next = dragonfly_next, .virtual_channel = dragonfly_channel},
-                           .groups = (uint32_t)params->groups,
-                           .width = (uint32_t)params->switches_per_group,
-                           .links_per_pair = (uint32_t)params->global_links,
-                           .first_switch = draft->fabric->vertex_count};
+    *fly = (struct dragonfly){.shape = {.next = dragonfly_next,
+                                        .virtual_channel = dragonfly_channel,
+                                        .bisection_floor_Bps = dragonfly_floor_Bps},
+                              .groups = (uint32_t)params->groups,
+                              .width = (uint32_t)params->switches_per_group,
+                              .links_per_pair = (uint32_t)params->global_links,
+                              .first_switch = draft->fabric->vertex_count};
     draft->fabric->shape = &fly->shape;
     draft->fabric->virtual_channels = VIRTUAL_CHANNELS;
     for (uint32_t at = 0; at < fly->groups * fly->width; at++) {

@@ -198,7 +198,8 @@ static bool build(struct draft *draft, void *raw_params, struct error *error)
     if (torus->rings == 0 || draft_failed(draft)) {
         return true;
     }
-    torus->shape = (struct shape){torus_next, torus_channel, torus_bisect, .symmetric = true};
+    torus->shape = (struct shape){
+        .next = torus_next, .virtual_channel = torus_channel, .bisect = torus_bisect};
     torus->first_link = fabric->link_count;
     torus->full = size.nodes == torus->points;
     torus->shape.symmetric = torus->full;

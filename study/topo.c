@@ -1,0 +1,169 @@
+/* A fabric's facts as JSON, and its exports. */
+#include "study/topo.h"
+
+#include <stdlib.h>
+
+#include "study/run_json.h"
+#include "topo/export.h"
+#include "topo/facts.h"
+
+const char *const topo_format_names[] = {"mermaid", "dot", "graphml", NULL};
+
+static void add_parts(const struct json_sink *sink, const struct parts *parts)
+{
+    sink_put(sink, "parts", json_array());
+    for (size_t i = 0; i < parts->count; i++) {
+        const struct part *part = &parts->items[i];
+        sink_append(sink, "parts",
+                    json_pack("{s:s, s:o*, s:f, s:f, s:f, s:f, s:f}", "name", part->name,
+                              "rate_Bps", part->rate_Bps > 0 ? json_real(part->rate_Bps) : NULL,
+                              "count", part->count, "unit_usd", part->unit_usd, "cost_usd",
+                              part->count * part->unit_usd, "unit_W", part->unit_W, "power_W",
+                              part->count * part->unit_W));
+    }
+}
+
+static void add_summary(const struct json_sink *sink, const struct fabric *fabric,
+                        const struct fabric_spec *spec, bool with_parts)
+{
+    struct counts counts;
+    struct parts parts;
+    if (!fabric_counts(fabric, &counts) || !fabric_parts(fabric, &spec->prices, &parts)) {
+        *sink->failed = true;
+        return;
+    }
+    struct basis basis = fabric_basis(fabric);
+    sink_put(sink, "topology", json_string(fabric->topology));
+    sink_put(sink, "gpus", json_integer(fabric->gpu_count));
+    sink_put(sink, "nodes", json_integer(counts.nodes));
+    sink_put(sink, "nics", json_integer(counts.nics));
+    sink_put(sink, "switches", json_integer(counts.switches));
+    sink_put(sink, "nvswitches", json_integer(counts.nvswitches));
+    sink_put(sink, "links", json_integer(counts.links));
+    sink_put(sink, "link_rate_Bps", json_real(basis.link_rate_Bps));
+    sink_put(sink, "bandwidth_per_gpu_Bps", json_real(basis.bandwidth_per_gpu_Bps));
+    sink_put(sink, "cost_usd", json_real(parts.cost_usd));
+    sink_put(sink, "power_W", json_real(parts.power_W));
+    if (with_parts) {
+        add_parts(sink, &parts);
+    }
+    free(parts.items);
+}
+
+static json_t *unless_failed(json_t *object, bool failed)
+{
+    if (failed) {
+        json_decref(object);
+    }
+    return failed ? NULL : object;
+}
+
+json_t *topo_summary(const struct fabric *fabric, const struct fabric_spec *spec)
+{
+    bool failed = false;
+    struct json_sink sink = {json_object(), &failed};
+    add_summary(&sink, fabric, spec, false);
+    return unless_failed(sink.object, failed);
+}
+
+static void add_tiers(const struct json_sink *sink, const struct fabric *fabric)
+{
+    uint32_t count = fabric_tier_count(fabric);
+    struct tier *tiers = calloc((size_t)count + 1, sizeof *tiers);
+    if (!tiers) {
+        *sink->failed = true;
+        return;
+    }
+    fabric_tiers(fabric, tiers);
+    sink_put(sink, "tiers", json_array());
+    for (uint32_t i = 0; i < count; i++) {
+        const struct tier *tier = &tiers[i];
+        if (tier->switches > 0) {
+            sink_append(sink, "tiers",
+                        json_pack("{s:I, s:o, s:I, s:f, s:f, s:f, s:o*}", "tier", (json_int_t)i + 1,
+                                  "name", json_text(tier->name), "switches",
+                                  (json_int_t)tier->switches, "down_Bps", tier->down_Bps, "up_Bps",
+                                  tier->up_Bps, "across_Bps", tier->across_Bps, "oversubscription",
+                                  tier->up_Bps > 0 ? json_real(tier->oversubscription) : NULL));
+        }
+    }
+    free(tiers);
+}
+
+static void add_measures(const struct json_sink *sink, const struct fabric *fabric)
+{
+    struct path_lengths paths;
+    struct bisection bisection;
+    if (!fabric_path_lengths(fabric, &paths) || !fabric_bisection(fabric, &bisection)) {
+        *sink->failed = true;
+        return;
+    }
+    sink_put(sink, "diameter_links", json_integer(paths.diameter));
+    sink_put(sink, "mean_path_links", json_real(paths.mean));
+    sink_put(sink, "paths_exact", json_boolean(paths.exact));
+    sink_put(sink, "bisection_Bps", json_real(bisection.rate_Bps));
+    sink_put(sink, "bisection_exact", json_boolean(bisection.floor_Bps == bisection.rate_Bps));
+    sink_put(sink, "bisection_at_least_Bps", json_real(bisection.floor_Bps));
+    sink_put(sink, "bisection_checked", json_boolean(bisection.checked));
+    sink_put(sink, "bisection_of",
+             json_string(bisection.of_gpus    ? "between halves of the GPUs"
+                         : bisection.of_parts ? "between halves of each separate network's NICs"
+                                              : "between halves of the NICs"));
+}
+
+static struct fabric *survey(struct scenario *scenario, struct warnings *warnings,
+                             struct error *error)
+{
+    struct fabric *fabric = fabric_survey(&scenario->node, &scenario->fabric, &scenario->wire,
+                                          (uint64_t)scenario->run.seed, warnings, error);
+    if (!fabric) {
+        scenario_locate(scenario, error);
+    }
+    return fabric;
+}
+
+json_t *study_topo(struct scenario *scenario, struct error *error)
+{
+    struct warnings warnings = {0};
+    struct fabric *fabric = survey(scenario, &warnings, error);
+    if (!fabric) {
+        warnings_free(&warnings);
+        return NULL;
+    }
+    bool failed = warnings.failed;
+    struct json_sink sink = {
+        json_pack("{s:i, s:s}", "format", RESULT_FORMAT, "version", WEFT_VERSION), &failed};
+    if (scenario->name) {
+        sink_put(&sink, "name", json_text(scenario->name));
+    }
+    add_summary(&sink, fabric, &scenario->fabric, true);
+    for (uint32_t i = 0; i < fabric->dim_count; i++) {
+        sink_append(&sink, "dims", json_integer(fabric->dims[i]));
+    }
+    add_measures(&sink, fabric);
+    add_tiers(&sink, fabric);
+    sink_append_lines(&sink, "warnings", &warnings);
+    fabric_destroy(fabric);
+    warnings_free(&warnings);
+    if (failed) {
+        error_set_no_memory(error);
+    }
+    return unless_failed(sink.object, failed);
+}
+
+bool study_topo_export(struct scenario *scenario, enum topo_format format, struct text *text,
+                       struct warnings *warnings, struct error *error)
+{
+    struct fabric *fabric = survey(scenario, warnings, error);
+    if (!fabric) {
+        return false;
+    }
+    if (format == TOPO_GRAPHML) {
+        fabric_write_graphml(fabric, text);
+    } else {
+        (format == TOPO_DOT ? fabric_write_dot : fabric_write_mermaid)(fabric, scenario->name,
+                                                                       text);
+    }
+    fabric_destroy(fabric);
+    return !text->failed || FAIL_MEMORY(error);
+}

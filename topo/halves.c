@@ -1,0 +1,307 @@
+/* Simulated annealing, and branch and bound, over the sides of a network's switches. */
+#include "topo/halves.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/random.h"
+
+#define ANNEAL_RUNS 6
+#define ANNEAL_SWEEPS 400
+#define ANNEAL_WORK_LIMIT 1e7 /* ports looked at in a run */
+#define EXHAUST_MAX_HUBS 64
+#define EXHAUST_WORK_LIMIT 1.5e8
+
+/* A NIC that forwards is its own hub; so is one whose links lead only to other NICs. */
+static uint32_t hub_of(const struct fabric *fabric, uint32_t nic)
+{
+    struct ports trunks = trunk_ports(fabric, nic, LAYER_NETWORK);
+    return fabric->vertices[nic].forwards || trunks.count == 0 ? nic
+                                                               : port_to(fabric, trunks.list[0]);
+}
+
+static void weigh_hubs(struct halving *halving)
+{
+    const struct fabric *fabric = halving->fabric;
+    uint32_t first = NO_INDEX, nics = 0;
+    for (uint32_t nic = 0; nic < fabric->vertex_count; nic++) {
+        if (is_endpoint_nic(fabric, nic)) {
+            struct ports ports = layer_ports(fabric, nic, LAYER_NETWORK);
+            first = MIN(first, nic);
+            nics++;
+            halving->weights[hub_of(fabric, nic)]++;
+            halving->nic_Bps += (ports_rate_Bps(fabric, ports) - halving->nic_Bps) / nics;
+            halving->is_plain &= ports.count == 1 && hub_of(fabric, nic) != nic &&
+                                 halving->networks[nic] == halving->networks[first] &&
+                                 nic_rate_Bps(fabric, nic) == nic_rate_Bps(fabric, first);
+        }
+    }
+    for (uint32_t vertex = 0; vertex < fabric->vertex_count; vertex++) {
+        if (halving->weights[vertex] > 0 ||
+            (fabric->vertices[vertex].forwards &&
+             layer_ports(fabric, vertex, LAYER_NETWORK).count > 0)) {
+            halving->hubs[halving->hub_count++] = vertex;
+        }
+    }
+}
+
+bool halving_start(struct halving *halving, const struct fabric *fabric)
+{
+    size_t count = fabric->vertex_count;
+    *halving = (struct halving){.fabric = fabric, .is_plain = true, .best_Bps = (double)INFINITY};
+    struct arena *arena = &halving->arena;
+    halving->hubs = arena_alloc(arena, count, sizeof(uint32_t));
+    halving->weights = arena_alloc(arena, count, sizeof(uint32_t));
+    halving->networks = arena_alloc(arena, count, sizeof(uint32_t));
+    halving->near = arena_alloc(arena, count, sizeof(bool));
+    halving->best_near = arena_alloc(arena, count, sizeof(bool));
+    halving->excess = arena_alloc(arena, count, sizeof(int64_t));
+    uint32_t *sets = sets_create(fabric->vertex_count);
+    bool ok = sets && halving->hubs && halving->weights && halving->networks && halving->near &&
+              halving->best_near && halving->excess;
+    for (uint32_t i = 0; ok && i < fabric->link_count; i++) {
+        if (port_layer(fabric, 2 * i) == LAYER_NETWORK) {
+            sets_join(sets, fabric->links[i].ends[0], fabric->links[i].ends[1]);
+        }
+    }
+    for (uint32_t vertex = 0; ok && vertex < count; vertex++) {
+        halving->networks[vertex] = sets_find(sets, vertex);
+    }
+    free(sets);
+    if (ok) {
+        weigh_hubs(halving);
+    }
+    return ok;
+}
+
+/* Moving one NIC changes the excess by two, and halves may differ by one. */
+static double imbalance_Bps(const struct halving *halving, int64_t excess)
+{
+    int64_t to_move = llabs(excess) / 2;
+    return (double)to_move * halving->nic_Bps;
+}
+
+static int64_t excess_after_flip(const struct halving *halving, uint32_t hub)
+{
+    return halving->excess[halving->networks[hub]] +
+           (halving->near[hub] ? -2 : 2) * (int64_t)halving->weights[hub];
+}
+
+static double flip_cost_Bps(const struct halving *halving, uint32_t hub)
+{
+    const struct fabric *fabric = halving->fabric;
+    struct ports trunks = trunk_ports(fabric, hub, LAYER_NETWORK);
+    double change_Bps = imbalance_Bps(halving, excess_after_flip(halving, hub)) -
+                        imbalance_Bps(halving, halving->excess[halving->networks[hub]]);
+    for (uint32_t i = 0; i < trunks.count; i++) {
+        double rate_Bps = port_class(fabric, trunks.list[i])->rate_Bps;
+        change_Bps += halving->near[port_to(fabric, trunks.list[i])] == halving->near[hub]
+                          ? rate_Bps
+                          : -rate_Bps;
+    }
+    return change_Bps;
+}
+
+static double flip(struct halving *halving, uint32_t hub)
+{
+    double change_Bps = flip_cost_Bps(halving, hub);
+    halving->excess[halving->networks[hub]] = excess_after_flip(halving, hub);
+    halving->near[hub] = !halving->near[hub];
+    return change_Bps;
+}
+
+static void keep_if_best(struct halving *halving, double cost_Bps)
+{
+    if (cost_Bps < halving->best_Bps * (1 - 1e-12)) {
+        halving->best_Bps = cost_Bps;
+        for (uint32_t i = 0; i < halving->hub_count; i++) {
+            halving->best_near[halving->hubs[i]] = halving->near[halving->hubs[i]];
+        }
+    }
+}
+
+/* Puts every hub on the far side, and returns the cost of that. */
+static double reset(struct halving *halving)
+{
+    double cost_Bps = 0;
+    memset(halving->excess, 0, halving->fabric->vertex_count * sizeof *halving->excess);
+    for (uint32_t i = 0; i < halving->hub_count; i++) {
+        uint32_t hub = halving->hubs[i];
+        int64_t *excess = &halving->excess[halving->networks[hub]];
+        halving->near[hub] = false;
+        cost_Bps -= imbalance_Bps(halving, *excess);
+        *excess -= halving->weights[hub];
+        cost_Bps += imbalance_Bps(halving, *excess);
+    }
+    keep_if_best(halving, cost_Bps);
+    return cost_Bps;
+}
+
+/* Brings hubs near in order, from a given one, while that evens the halves. Where that leaves the
+ * switches without NICs is for the annealing to settle. */
+static double start_in_order(struct halving *halving, uint32_t first)
+{
+    double cost_Bps = reset(halving);
+    for (uint32_t i = 0; i < halving->hub_count; i++) {
+        uint32_t hub = halving->hubs[(first + i) % halving->hub_count];
+        if (halving->weights[hub] > 0 &&
+            halving->excess[halving->networks[hub]] + halving->weights[hub] < 0) {
+            cost_Bps += flip(halving, hub);
+        }
+    }
+    keep_if_best(halving, cost_Bps);
+    return cost_Bps;
+}
+
+/* Every other move flips two hubs, which can keep the balance. */
+static double sweep(struct halving *halving, struct random *random, double heat_Bps,
+                    double cost_Bps)
+{
+    for (uint32_t i = 0; i < halving->hub_count; i++) {
+        uint32_t hub = halving->hubs[i],
+                 other = halving->hubs[random_below(random, halving->hub_count)];
+        bool is_pair = random_bits(random) % 2 && halving->near[hub] != halving->near[other];
+        double change_Bps = is_pair ? flip(halving, other) : 0;
+        change_Bps += flip_cost_Bps(halving, hub);
+        if (change_Bps <= heat_Bps * random_exponential(random)) {
+            flip(halving, hub);
+            cost_Bps += change_Bps;
+        } else if (is_pair) {
+            flip(halving, other);
+        }
+    }
+    return cost_Bps;
+}
+
+void halving_anneal(struct halving *halving)
+{
+    const struct fabric *fabric = halving->fabric;
+    double trunks = 1, trunk_Bps = 0;
+    for (uint32_t i = 0; i < halving->hub_count; i++) {
+        struct ports ports = trunk_ports(fabric, halving->hubs[i], LAYER_NETWORK);
+        trunks += ports.count;
+        trunk_Bps += ports_rate_Bps(fabric, ports);
+    }
+    int sweeps = (int)fmax(
+        2, fmin(ANNEAL_SWEEPS, ANNEAL_WORK_LIMIT / (2 * trunks + 8.0 * halving->hub_count)));
+    struct random random = {0};
+    for (int run = 0; run < ANNEAL_RUNS && halving->hub_count > 0; run++) {
+        double cost_Bps =
+            start_in_order(halving, run == 0 ? 0 : random_below(&random, halving->hub_count));
+        double top_heat_Bps = run * 0.2 * sqrt(trunks / halving->hub_count) * trunk_Bps / trunks;
+        for (int left = sweeps - 1; left >= 0; left--) {
+            cost_Bps = sweep(halving, &random, top_heat_Bps * left / sweeps, cost_Bps);
+            keep_if_best(halving, cost_Bps);
+        }
+    }
+}
+
+/* For each hub not yet placed, the rate of its trunks to each side. */
+struct branching {
+    struct halving *halving;
+    double between_Bps[EXHAUST_MAX_HUBS][EXHAUST_MAX_HUBS];
+    double pull_Bps[EXHAUST_MAX_HUBS + 1][2][EXHAUST_MAX_HUBS]; /* by depth */
+    double work;
+};
+
+static int compare_rates(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* The hubs left each join their cheaper side; then the cheapest of them, or single NICs, must move
+ * until the halves are even. */
+static double least_to_come_Bps(struct branching *search, uint32_t depth, int64_t excess)
+{
+    const struct halving *halving = search->halving;
+    double least_Bps = 0, offers[EXHAUST_MAX_HUBS][2]; /* cost for each NIC, and how many */
+    const double *to_far = search->pull_Bps[depth][0], *to_near = search->pull_Bps[depth][1];
+    for (uint32_t i = depth; i < halving->hub_count; i++) {
+        least_Bps += MIN(to_far[i], to_near[i]);
+        excess += (to_near[i] > to_far[i] ? 1 : -1) * (int64_t)halving->weights[halving->hubs[i]];
+    }
+    size_t count = 0;
+    for (uint32_t i = depth; i < halving->hub_count; i++) {
+        double weight = halving->weights[halving->hubs[i]];
+        if (weight > 0 && (to_near[i] > to_far[i]) == (excess > 0)) {
+            offers[count][0] = fabs(to_near[i] - to_far[i]) / weight;
+            offers[count++][1] = weight;
+        }
+    }
+    qsort(offers, count, sizeof offers[0], compare_rates);
+    search->work += 8.0 * (halving->hub_count - depth + 1);
+    double to_move = floor((double)llabs(excess) / 2);
+    for (size_t i = 0; i < count && offers[i][0] < halving->nic_Bps; i++) {
+        least_Bps += MIN(to_move, offers[i][1]) * offers[i][0];
+        to_move -= MIN(to_move, offers[i][1]);
+    }
+    return least_Bps + to_move * halving->nic_Bps;
+}
+
+static void branch(struct branching *search, uint32_t depth, int64_t excess, double cut_Bps)
+{
+    struct halving *halving = search->halving;
+    double least_Bps = cut_Bps + least_to_come_Bps(search, depth, excess);
+    if (least_Bps >= halving->best_Bps * (1 - 1e-9) || search->work > EXHAUST_WORK_LIMIT) {
+        return;
+    }
+    if (depth == halving->hub_count) {
+        keep_if_best(halving, least_Bps);
+        return;
+    }
+    int64_t weight = halving->weights[halving->hubs[depth]];
+    for (int near = 0; near < (depth == 0 ? 1 : 2); near++) {
+        halving->near[halving->hubs[depth]] = near;
+        memcpy(search->pull_Bps[depth + 1], search->pull_Bps[depth], sizeof search->pull_Bps[0]);
+        for (uint32_t i = depth + 1; i < halving->hub_count; i++) {
+            search->pull_Bps[depth + 1][near][i] += search->between_Bps[depth][i];
+        }
+        branch(search, depth + 1, excess + (near ? weight : -weight),
+               cut_Bps + search->pull_Bps[depth][!near][depth]);
+    }
+}
+
+bool halving_exhaust(struct halving *halving)
+{
+    const struct fabric *fabric = halving->fabric;
+    if (!halving->is_plain || halving->hub_count > EXHAUST_MAX_HUBS) {
+        return false;
+    }
+    struct branching *search = arena_alloc(&halving->arena, 1, sizeof *search);
+    if (!search) {
+        return false;
+    }
+    search->halving = halving;
+    for (uint32_t i = 0; i < halving->hub_count; i++) {
+        struct ports trunks = trunk_ports(fabric, halving->hubs[i], LAYER_NETWORK);
+        for (uint32_t j = 0; j < trunks.count; j++) {
+            uint32_t other = 0;
+            while (halving->hubs[other] != port_to(fabric, trunks.list[j])) {
+                other++;
+            }
+            search->between_Bps[i][other] += port_class(fabric, trunks.list[j])->rate_Bps;
+        }
+    }
+    branch(search, 0, 0, 0);
+    return search->work <= EXHAUST_WORK_LIMIT;
+}
+
+void halving_mark(struct halving *halving, bool *in_half)
+{
+    const struct fabric *fabric = halving->fabric;
+    memset(halving->excess, 0, fabric->vertex_count * sizeof *halving->excess);
+    for (uint32_t nic = 0; nic < fabric->vertex_count; nic++) {
+        if (is_endpoint_nic(fabric, nic)) {
+            in_half[nic] = halving->best_near[hub_of(fabric, nic)];
+            halving->excess[halving->networks[nic]] += in_half[nic] ? 1 : -1;
+        }
+    }
+    for (uint32_t nic = 0; nic < fabric->vertex_count; nic++) {
+        int64_t *excess = &halving->excess[halving->networks[nic]];
+        if (is_endpoint_nic(fabric, nic) && (in_half[nic] ? *excess > 1 : *excess < -1)) {
+            *excess += in_half[nic] ? -2 : 2;
+            in_half[nic] = !in_half[nic];
+        }
+    }
+}

@@ -1,0 +1,27 @@
+/* Searching any network for halves with a small cut between them. */
+#pragma once
+
+#include "topo/index.h"
+
+/* The vertices that forward, each weighed by the NICs that hang from it, and a side for each. */
+struct halving {
+    const struct fabric *fabric;
+    uint32_t *hubs, hub_count; /* as vertices */
+    uint32_t *weights;         /* by vertex, like the next two */
+    uint32_t *networks;        /* the least vertex of its connected network */
+    bool *near, *best_near;
+    int64_t *excess; /* by network: NICs on near hubs less those on far ones */
+    double nic_Bps;  /* the mean cost of parting a NIC from its hub */
+    bool is_plain;   /* one network of equal NICs with one link each: costs are then exact */
+    double best_Bps;
+    struct arena arena;
+};
+
+/* False if memory runs out; free the arena either way. */
+bool halving_start(struct halving *halving, const struct fabric *fabric);
+/* Anneals from the hubs in order, and from other starts. Seeded, so it always finds the same. */
+void halving_anneal(struct halving *halving);
+/* Branch and bound. True if it ran to its end, which proves the best cut the least. */
+bool halving_exhaust(struct halving *halving);
+/* Marks half of each network's NICs, following the best sides. */
+void halving_mark(struct halving *halving, bool *in_half);
