@@ -98,7 +98,7 @@ static int run(const struct arguments *arguments)
 {
     struct error error = {0};
     struct sweep sweep = {0};
-    struct sweep_options options;
+    struct sweep_options options = {0};
     struct delivery delivery = {0};
     json_t *result = NULL;
     if (read_options(arguments, &options, &error) && command_load(arguments, &sweep, &error) &&

@@ -58,7 +58,15 @@ static int deliver(const struct delivery *delivery, const json_t *result, struct
     if (delivery->timeline && !write_timeline(delivery->timeline, result, error)) {
         code = worse(code, error);
     }
-    if (!console_object(result, report_kind_of(result), delivery->format, error)) {
+    enum report_kind kind = report_kind_of(result);
+    bool printed = console_object(result, kind, delivery->format, error);
+    if (!printed && error->kind == ERROR_INPUT) {
+        /* The format does not fit this result, which is no reason to lose it. */
+        int refusal = console_fail(error);
+        code = code == EXIT_COMPLETED ? refusal : code;
+        printed = console_object(result, kind, OUTPUT_TABLE, error);
+    }
+    if (!printed) {
         code = worse(code, error);
     }
     if (saved) {

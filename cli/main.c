@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 static const struct command *const commands[] = {
-    &run_command,    &check_command,    &model_command,     &validate_command,
+    &run_command,    &check_command,    &topo_command,      &model_command,  &validate_command,
     &report_command, &examples_command, &reference_command, &schema_command,
 };
 

@@ -1,6 +1,8 @@
 #include "cli/out_folder.h"
 
 #include "base/lines.h"
+#include "base/units.h"
+#include "cli/console.h"
 #include "cli/files.h"
 #include "report/report.h"
 
@@ -78,26 +80,67 @@ static bool has_file(const struct report_files *files, const char *name)
     return false;
 }
 
-static void remove_stale_files(const char *folder, const struct report_files *files)
+/* The names of the earlier report's files, each between newlines; empty if there was none. */
+static void read_list(const char *folder, struct text *list)
 {
-    struct path path = path_join(folder, LIST_FILE);
-    struct text list = {0};
     struct error ignored;
-    if (file_read(path.text, LIST_MAX_BYTES, &list, &ignored) &&
-        text_normalise(&list, path.text, &ignored)) {
-        for (struct lines lines = lines_start(&list, path.text); lines_next(&lines);) {
-            if (report_owns_file(lines.line) && !has_file(files, lines.line)) {
-                unlink(path_join(folder, lines.line).text);
-            }
+    if (!file_read(path_join(folder, LIST_FILE).text, LIST_MAX_BYTES, list, &ignored)) {
+        text_free(list);
+    }
+}
+
+static void remove_stale_files(const char *folder, struct text *list,
+                               const struct report_files *files)
+{
+    for (struct lines lines = lines_start(list, LIST_FILE); lines_next(&lines);) {
+        if (report_owns_file(lines.line) && !has_file(files, lines.line)) {
+            unlink(path_join(folder, lines.line).text);
         }
     }
+}
+
+/* A file that is in the way and that weft did not write gets a name with a number. */
+static bool set_aside(const char *folder, const struct text *list, const char *name,
+                      struct error *error)
+{
+    struct path path = path_join(folder, name);
+    if (access(path.text, F_OK) != 0 ||
+        strstr(text_chars(list), label_printf("\n%s\n", name).text)) {
+        return true;
+    }
+    struct path aside = path;
+    for (int number = 1; access(aside.text, F_OK) == 0; number++) {
+        aside = path_join(folder, label_printf("%s.~%d~", name, number).text);
+    }
+    if (rename(path.text, aside.text) != 0) {
+        return FAIL_SYSTEM(error, "cannot replace %.500s: %s", path.text, strerror(errno));
+    }
+    console_note("warning: %s was not written by weft, so it is kept as %s", path.text, aside.text);
+    return true;
+}
+
+/* A result that was copied here has no list, and the report beside it is still weft's. */
+static bool make_way(const char *folder, const struct report_files *files, bool with_result,
+                     struct error *error)
+{
+    struct text list = {0};
+    read_list(folder, &list);
+    bool ok = !with_result || set_aside(folder, &list, RESULT_FILE, error);
+    for (size_t i = 0; ok && (with_result || list.length) && i < files->count; i++) {
+        ok = set_aside(folder, &list, files->items[i].name, error);
+    }
+    if (ok && list.length) {
+        remove_stale_files(folder, &list, files);
+    }
     text_free(&list);
+    return ok;
 }
 
 static bool write_drafts(const char *folder, const json_t *result, const struct report_files *files,
                          struct error *error)
 {
     struct text list = {0};
+    text_add(&list, "\n" RESULT_FILE "\n");
     bool ok = !result || draft_write(path_join(folder, RESULT_FILE).text,
                                      (struct content){.json = result}, error);
     for (size_t i = 0; ok && i < files->count; i++) {
@@ -117,10 +160,8 @@ bool out_folder_save(const struct out_folder *folder, const json_t *result, bool
     struct report_files files = {0};
     bool ok = report_files(result, &files, error) &&
               write_drafts(folder->path, with_result ? result : NULL, &files, error);
-    if (ok) {
-        remove_stale_files(folder->path, &files);
-    }
-    ok = ok && draft_publish(path_join(folder->path, LIST_FILE).text, error) &&
+    ok = ok && make_way(folder->path, &files, with_result, error) &&
+         draft_publish(path_join(folder->path, LIST_FILE).text, error) &&
          (!with_result || draft_publish(path_join(folder->path, RESULT_FILE).text, error));
     for (size_t i = 0; ok && i < files.count; i++) {
         ok = draft_publish(path_join(folder->path, files.items[i].name).text, error);

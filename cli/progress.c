@@ -11,6 +11,8 @@
 #define QUIET_S 0.5
 #define REDRAW_S 0.2
 #define BAR_WIDTH 20
+#define REPORT_VARIABLE "WEFT_REPORT_PROGRESS"
+#define REPORT_START "weft-progress "
 #define ERASE_LINE "\r\033[K"
 
 struct progress progress_start(double share_done)
@@ -18,6 +20,7 @@ struct progress progress_start(double share_done)
     const char *terminal = getenv("TERM");
     return (struct progress){
         .on_terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0),
+        .to_supervisor = getenv(REPORT_VARIABLE) != NULL,
         .started_s = ev_time(),
         .first_share = share_done,
     };
@@ -40,15 +43,20 @@ void progress_show(struct progress *progress, const char *what, double share_don
 {
     double now_s = ev_time();
     double elapsed_s = now_s - progress->started_s;
-    if (!progress->on_terminal || elapsed_s < QUIET_S || now_s - progress->drawn_s < REDRAW_S) {
+    if (!(progress->on_terminal || progress->to_supervisor) || elapsed_s < QUIET_S ||
+        now_s - progress->drawn_s < REDRAW_S) {
         return;
     }
     double share = share_done > 0 ? MIN(share_done, 1) : 0;
+    progress->drawn_s = now_s;
+    if (progress->to_supervisor) {
+        fprintf(stderr, REPORT_START "%.5f\n", share);
+        return;
+    }
     char bar[BAR_WIDTH + 1] = "";
     memset(bar, '#', (size_t)(share * BAR_WIDTH));
     fprintf(stderr, ERASE_LINE "[%-*s] %3d%%  %s, %s", BAR_WIDTH, bar, (int)(100 * share), what,
             time_left(elapsed_s, share - progress->first_share, 1 - share).text);
-    progress->drawn_s = now_s;
     progress->shown = true;
 }
 
@@ -57,5 +65,23 @@ void progress_clear(struct progress *progress)
     if (progress->shown) {
         fputs(ERASE_LINE, stderr);
         progress->shown = false;
+    }
+}
+
+void progress_ask_workers(const struct progress *progress)
+{
+    if (progress->on_terminal) {
+        setenv(REPORT_VARIABLE, "1", 1);
+    }
+}
+
+void progress_take_reports(struct text *written, double *share_done)
+{
+    char *start = written->chars ? strstr(written->chars, REPORT_START) : NULL;
+    for (; start && strchr(start, '\n'); start = strstr(start, REPORT_START)) {
+        *share_done = strtod(start + strlen(REPORT_START), NULL);
+        const char *next = strchr(start, '\n') + 1;
+        memmove(start, next, (size_t)(written->chars + written->length - next) + 1);
+        written->length -= (size_t)(next - start);
     }
 }

@@ -186,9 +186,13 @@ static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
     (void)events;
     struct runner *runner = timer->data;
     size_t total = runner->sweep->point_count;
+    double done = (double)runner->done;
+    for (size_t i = 0; i < runner->slot_count; i++) {
+        done += runner->slots[i].worker.share_done;
+    }
     progress_show(&runner->supervisor.progress,
                   label_printf("%zu of %zu points", runner->done, total).text,
-                  (double)runner->done / (double)total);
+                  done / (double)total);
 }
 
 /* After an error or Ctrl-C no point starts, and those that run are stopped and waited for. */
@@ -222,6 +226,7 @@ static bool run_points(struct runner *runner, struct error *error)
     }
     runner->supervisor.progress =
         progress_start((double)runner->done / (double)runner->sweep->point_count);
+    progress_ask_workers(&runner->supervisor.progress);
     struct ev_loop *loop = runner->supervisor.loop;
     ev_timer tick = {.data = runner};
     ev_signal suspend = {.data = runner};

@@ -1,5 +1,7 @@
 #include "cli/worker.h"
 
+#include "cli/progress.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -57,6 +59,7 @@ static bool read_some(struct worker *worker, ev_io *pipe)
     struct text *text =
         pipe == &worker->pipes[STDOUT_FILENO] ? &worker->output : &worker->complaints;
     text_add_bytes(text, bytes, (size_t)got);
+    progress_take_reports(&worker->complaints, &worker->share_done);
     if (text == &worker->complaints && text->length > COMPLAINTS_KEPT_BYTES) {
         memmove(text->chars, text->chars + text->length - COMPLAINTS_KEPT_BYTES,
                 COMPLAINTS_KEPT_BYTES + 1);

@@ -15,6 +15,7 @@ struct worker {
     ev_io pipes[3];                 /* by the child's descriptor */
     ev_child child;
     ev_timer deadline;
+    double share_done; /* as it last reported */
     bool stopping, timed_out;
     bool ended;      /* it is ready to be read and released */
     int wait_status; /* once it has ended */

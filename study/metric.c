@@ -25,6 +25,11 @@ static const char *const common_names[] = {
     "algbw_Bps",
     "busbw_Bps",
     "sent_bytes",
+    "power_W",
+    "tokens_per_s",
+    "mfu",
+    "bubble_s",
+    "communication_s",
     "nic_bytes",
     "reduction_s",
     "network.pauses",
@@ -34,7 +39,8 @@ static const char *const common_names[] = {
     "network.peak_queue_bytes",
 };
 
-static const char *const sections[] = {"ops.", "network.", "fabric.", "storm.", "completion."};
+static const char *const sections[] = {"ops.",    "jobs.",  "network.",
+                                       "fabric.", "storm.", "completion."};
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -83,10 +89,17 @@ static double follow(const json_t *value, const char *path)
     return json_is_number(value) ? json_number_value(value) : (double)NAN;
 }
 
+/* What follows "ops.NAME" or "jobs.NAME", from the dot on; NULL for any other name. */
+static const char *item_field(const char *name)
+{
+    bool of_item = starts_with(name, "ops.") || starts_with(name, "jobs.");
+    return of_item ? strchr(strchr(name, '.') + 1, '.') : NULL;
+}
+
 const json_t *metric_op(const json_t *result, const char *name)
 {
-    const json_t *ops = json_object_get(result, "ops");
-    const char *start = name + strlen("ops.");
+    const char *start = strchr(name, '.') + 1;
+    const json_t *ops = json_object_getn(result, name, (size_t)(start - 1 - name));
     size_t length = strcspn(start, ".");
     if (length && strspn(start, "0123456789") == length) {
         return json_array_get(ops, strtoul(start, NULL, 10));
@@ -104,9 +117,8 @@ const json_t *metric_op(const json_t *result, const char *name)
 
 double metric_of(const json_t *result, const char *name)
 {
-    if (starts_with(name, "ops.")) {
-        const char *dot = strchr(name + strlen("ops."), '.');
-        return dot ? follow(metric_op(result, name), dot + 1) : (double)NAN;
+    if (item_field(name)) {
+        return follow(metric_op(result, name), item_field(name) + 1);
     }
     double value = follow(result, name);
     if (isnan(value)) {
@@ -122,8 +134,8 @@ double metric_of(const json_t *result, const char *name)
 /* The unit may stand before a percentile, as in completion.time_s.p99. */
 static bool has_suffix(const char *name, const char *suffix)
 {
-    const char *field = starts_with(name, "ops.") ? strchr(name + strlen("ops."), '.') : name;
-    for (const char *at = field ? strstr(field, suffix) : NULL; at; at = strstr(at + 1, suffix)) {
+    const char *field = item_field(name) ? item_field(name) : name;
+    for (const char *at = strstr(field, suffix); at; at = strstr(at + 1, suffix)) {
         if (at[strlen(suffix)] == '\0' || at[strlen(suffix)] == '.') {
             return true;
         }
@@ -143,7 +155,7 @@ static enum axis_unit unit_of(const char *name)
 
 bool metric_more_is_better(const char *name)
 {
-    return has_suffix(name, "_Bps") || has_suffix(name, "_per_s");
+    return has_suffix(name, "_Bps") || has_suffix(name, "_per_s") || has_suffix(name, "mfu");
 }
 
 bool metric_parse(const char *name, const char *text, double *value, struct error *error)

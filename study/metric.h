@@ -11,10 +11,11 @@ const char *metric_name(const char *typed, struct error *error);
 /* NAN if the result lacks it. A bare field is sought at the top, in the fabric, then in each op. */
 double metric_of(const json_t *result, const char *name);
 
-/* For "ops.NAME.field", the op of that name or index; NULL if there is none. */
+/* For "ops.NAME.field" or "jobs.NAME.field", the item of that name or index; NULL if there is none.
+ */
 const json_t *metric_op(const json_t *result, const char *name);
 
-/* Bandwidths are the better the higher; all else, the lower. */
+/* Rates and utilisation are the better the higher; all else, the lower. */
 bool metric_more_is_better(const char *name);
 
 /* Both go by the unit in the name. A bare number is in that unit. */

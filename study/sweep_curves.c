@@ -132,7 +132,7 @@ bool fold_crossovers(const struct fold *fold)
 }
 
 struct step {
-    double gpus, time_s, compute_s;
+    double gpus, time_s, compute_s, communication_s;
     double work; /* in any unit that is the same along the axis */
 };
 
@@ -143,6 +143,7 @@ static struct step step_of(const struct fold *fold, size_t group)
         .gpus = metric_of(result, "gpus"),
         .time_s = fold_summary(fold, group, "time_s").mean,
         .compute_s = fold_summary(fold, group, "compute_s").mean,
+        .communication_s = fold_summary(fold, group, "communication_s").mean,
         .work = metric_of(result, "tokens_per_step"),
     };
     if (isnan(step.compute_s)) {
@@ -155,6 +156,9 @@ static struct step step_of(const struct fold *fold, size_t group)
         }
     }
     step.compute_s = MIN(step.compute_s, step.time_s);
+    if (isnan(step.communication_s)) {
+        step.communication_s = step.time_s - step.compute_s;
+    }
     step.work = step.work > 0 ? step.work : step.gpus * step.compute_s;
     return step;
 }
@@ -174,15 +178,15 @@ static bool add_scaling(const struct fold *fold, size_t axis, const struct stati
         double work = step.work / base.work;
         /* The fixed-residual model, in which only the part that computes grows with the work. */
         double step_fraction = (1 - residual) * work / machines + residual;
-        double communication_s = step.time_s - step.compute_s;
+
         ok =
             append(json_object_get(entry, "rows"),
                    json_pack("{s:I, s:I, s:f, s:f, s:f, s:f, s:f, s:f, s:f}", "group",
                              (json_int_t)line[i].group, "gpus", (json_int_t)step.gpus, "time_s",
                              step.time_s, "work", work, "speedup", work * base.time_s / step.time_s,
                              "ideal_speedup", machines, "fixed_residual_speedup",
-                             work / step_fraction, "communication_s", communication_s,
-                             "communication_share", communication_s / step.time_s));
+                             work / step_fraction, "communication_s", step.communication_s,
+                             "communication_share", step.communication_s / step.time_s));
     }
     return ok;
 }

@@ -2,6 +2,7 @@
 #include "study/sweep_points.h"
 
 #include "study/run.h"
+#include "study/run_json.h"
 #include "study/sweep_fold.h"
 
 #include <string.h>
@@ -21,26 +22,9 @@ bool point_set_result(json_t *point, json_t *result, struct error *error)
            FAIL_MEMORY(error);
 }
 
-/* A launcher's complaint may be in any encoding, or cut in the middle of a character. */
-static json_t *any_text(const char *bytes)
-{
-    json_t *text = json_string(bytes);
-    if (text) {
-        return text;
-    }
-    char plain[ERROR_TEXT_SIZE];
-    snprintf(plain, sizeof plain, "%s", bytes);
-    for (char *c = plain; *c; c++) {
-        if ((unsigned char)*c > 127) {
-            *c = '?';
-        }
-    }
-    return json_string(plain);
-}
-
 bool point_set_failure(json_t *point, const char *status, const char *cause, struct error *error)
 {
-    return (put(point, "status", json_string(status)) && put(point, "error", any_text(cause))) ||
+    return (put(point, "status", json_string(status)) && put(point, "error", json_text(cause))) ||
            FAIL_MEMORY(error);
 }
 
@@ -87,7 +71,7 @@ static bool add_points(const struct sweep *sweep, size_t group, int64_t first_se
     for (size_t i = 0; ok && i < sweep->seeds; i++) {
         json_t *seed = first_seed < 0 ? json_null() : json_integer(first_seed + (int64_t)i);
         ok = append(points, json_pack("{s:O, s:o, s:s, s:o}", "set", set, "seed", seed, "status",
-                                      fault ? "failed" : NOT_RUN, "error", any_text(cause)));
+                                      fault ? "failed" : NOT_RUN, "error", json_text(cause)));
     }
     json_decref(set);
     return ok;

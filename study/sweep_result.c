@@ -1,5 +1,6 @@
 /* Folds a sweep's points into its result: the axes, and a group for each combination. */
 #include "study/metric.h"
+#include "study/run_json.h"
 #include "study/sweep_fold.h"
 #include "study/sweep_points.h"
 
@@ -8,7 +9,7 @@
 
 json_t *take_text(struct text *text)
 {
-    json_t *string = text->failed ? NULL : json_string(text_chars(text));
+    json_t *string = text->failed ? NULL : json_text(text_chars(text));
     text_free(text);
     return string;
 }

@@ -121,12 +121,12 @@ static json_t *completed(struct outcome outcome)
     return outcome.json;
 }
 
-json_t *weft_run(const char *scenario, const char *flags)
+json_t *command_run(const char *scenario, const char *flags)
 {
     return completed(shell(scenario, "weft run - --json %s", flags));
 }
 
-json_t *weft_example(const char *name, const char *flags)
+json_t *command_example(const char *name, const char *flags)
 {
     return completed(shell(NULL, "weft run %s --json %s", name, flags));
 }

@@ -19,8 +19,8 @@ PRINTF_LIKE(2) struct outcome shell(const char *input, const char *format, ...);
 
 /* `weft run - --json FLAGS`, and `weft run NAME --json FLAGS`. Both end the test unless the exit
  * code is 0. */
-json_t *weft_run(const char *scenario, const char *flags);
-json_t *weft_example(const char *name, const char *flags);
+json_t *command_run(const char *scenario, const char *flags);
+json_t *command_example(const char *name, const char *flags);
 
 /* Fails the test unless the exit code is `code` and standard error holds `message`. */
 #define CHECK_EXIT(outcome, code, message) check_exit(outcome, code, message, __FILE__, __LINE__)
