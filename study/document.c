@@ -60,7 +60,8 @@ static bool expand_sections(struct document *document, struct error *error)
         bool preset = section.type == TREE_TEXT &&
                       (names_match(section.key, "node") || names_match(section.key, "network"));
         bool lone = section.type == TREE_MAP &&
-                    (names_match(section.key, "workload") || names_match(section.key, "faults"));
+                    (names_match(section.key, "workload") || names_match(section.key, "faults") ||
+                     names_match(section.key, "jobs"));
         if (!preset && !lone) {
             continue;
         }

@@ -55,10 +55,9 @@ const char **item_names(const struct tree *workload, struct arena *arena)
     return done ? names : NULL;
 }
 
-static bool check_name(const struct tree *workload, size_t index, struct map *seen,
-                       struct error *error)
+static bool check_name(const struct tree *list, size_t index, struct map *seen, struct error *error)
 {
-    const struct tree *name = tree_get(&workload->items[index], "name");
+    const struct tree *name = tree_get(&list->items[index], "name");
     if (!name || name->type != TREE_TEXT) {
         return true;
     }
@@ -70,8 +69,7 @@ static bool check_name(const struct tree *workload, size_t index, struct map *se
     }
     uint64_t hash = tree_key_hash(name->text);
     uint32_t earlier = map_get(seen, hash);
-    const char *taken =
-        earlier == NO_INDEX ? NULL : tree_get_text(&workload->items[earlier], "name");
+    const char *taken = earlier == NO_INDEX ? NULL : tree_get_text(&list->items[earlier], "name");
     if (taken && names_match(taken, name->text)) {
         return FAIL_AT(name, error, "name",
                        "item %u is already named \"%.80s\"%s; give each item a name of its own",
@@ -81,16 +79,19 @@ static bool check_name(const struct tree *workload, size_t index, struct map *se
     return map_put(seen, hash, (uint32_t)index) || FAIL_MEMORY(error);
 }
 
-bool item_names_check(const struct tree *workload, struct error *error)
+bool item_names_check(const struct tree *list, struct error *error)
 {
+    if (!list || list->type != TREE_LIST) {
+        return true;
+    }
     struct map seen = {0};
     size_t i = 0;
-    while (i < workload->count && check_name(workload, i, &seen, error)) {
+    while (i < list->count && check_name(list, i, &seen, error)) {
         i++;
     }
     map_free(&seen);
-    if (i < workload->count) {
-        error_under(error, "workload.%zu", i);
+    if (i < list->count) {
+        error_under(error, "%s.%zu", list->key, i);
     }
-    return i == workload->count;
+    return i == list->count;
 }

@@ -7,5 +7,6 @@
  * so its name depends only on the unnamed items of that op before it. NULL if memory runs out. */
 const char **item_names(const struct tree *workload, struct arena *arena);
 
-/* Refuses a given name that is repeated, or that a dotted path could not reach. */
-bool item_names_check(const struct tree *workload, struct error *error);
+/* Refuses a given name that is repeated, or that a dotted path could not reach. `list` is a section
+ * whose items have names, or NULL. */
+bool item_names_check(const struct tree *list, struct error *error);

@@ -62,7 +62,8 @@ static bool fill(struct scenario *scenario, struct key_ledger *ledger, struct er
     const struct tree *workload = tree_get(root, "workload");
     bool listed = workload && workload->type == TREE_LIST;
     struct binding binding = {.ledger = ledger, .inputs = &scenario->inputs};
-    return check_spelling(root, error) && (!listed || item_names_check(workload, error)) &&
+    return check_spelling(root, error) && item_names_check(workload, error) &&
+           item_names_check(tree_get(root, "jobs"), error) &&
            preset_apply(root, "node", builtin_node_presets, arena, error) &&
            preset_apply(root, "network", builtin_network_presets, arena, error) &&
            bind_with(scenario_keys, scenario, root, &binding, arena, error) &&

@@ -1,5 +1,6 @@
 /* The scenario's sections, joined from the tables that each part declares. */
 #include "study/document.h"
+#include "workload/tenants.h"
 
 #define AT(field) offsetof(struct scenario, field)
 
@@ -34,6 +35,7 @@ static const struct key run_keys[] = {
     {0},
 };
 
+static const struct key one_job[] = {{.type = KEY_GROUP, .members = tenant_keys}, {0}};
 static const struct key one_item[] = {{.type = KEY_GROUP, .members = item_keys}, {0}};
 static const struct key one_fault[] = {{.type = KEY_GROUP, .members = fault_keys}, {0}};
 
@@ -44,6 +46,8 @@ const struct key scenario_keys[] = {
     {"node", KEY_GROUP, 0, .help = "what is inside a server", .members = node_section},
     {"fabric", KEY_GROUP, AT(fabric), .help = "how servers are wired", .members = fabric_keys},
     {"network", KEY_GROUP, 0, .help = "the technology on the wires", .members = network_section},
+    {"jobs", KEY_LIST, AT(jobs), .help = "who shares the fabric", .members = one_job,
+     .item_size = sizeof(struct tenant)},
     {"workload", KEY_LIST, AT(workload), .help = "what the ranks do", .members = one_item,
      .item_size = sizeof(struct item_spec)},
     {"faults", KEY_LIST, AT(faults), .help = "what goes wrong, and when", .members = one_fault,

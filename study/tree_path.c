@@ -22,6 +22,11 @@ static bool is_section(const struct tree *tree, const char *name)
     return tree && tree->key && names_match(tree->key, name);
 }
 
+static bool has_names(const struct tree *list)
+{
+    return is_section(list, "workload") || is_section(list, "jobs");
+}
+
 /* Without the memory to make names up, the unnamed items are simply not found. */
 static const struct tree *find_item(const struct tree *list, const char *name)
 {
@@ -30,7 +35,7 @@ static const struct tree *find_item(const struct tree *list, const char *name)
         return index < list->count ? &list->items[index] : NULL;
     }
     struct arena scratch = {0};
-    const char **names = is_section(list, "workload") ? item_names(list, &scratch) : NULL;
+    const char **names = has_names(list) ? item_names(list, &scratch) : NULL;
     const struct tree *found = NULL;
     for (size_t i = 0; names && !found && i < list->count; i++) {
         found = names_match(names[i], name) ? &list->items[i] : NULL;
@@ -83,7 +88,7 @@ static bool refuse_item(const struct tree *list, const char *typed, struct arena
     if (!list->count) {
         return FAIL(error, "the list has no item \"%.80s\"; add one at index 0", typed);
     }
-    if (!is_section(list, "workload")) {
+    if (!has_names(list)) {
         return FAIL(error, "the list has no item \"%.80s\"; give an index from 0 to %zu", typed,
                     list->count - 1);
     }

@@ -46,6 +46,16 @@ static void set_reaches_any_key(void)
     check_set("faults.0", "{kind: loss, probability: 1e-6}", "\"kind\":\"loss\"");
 }
 
+static void a_job_goes_by_its_name(void)
+{
+    struct error error = {0};
+    struct document *document = open_text("jobs: [{name: small}, {name: big}]");
+    REQUIRE(document_override(document, "jobs.big.placement", "spread", &error));
+    CHECK_TEXT(document_get(document, "jobs.1.placement")->text, "spread");
+    document_destroy(document);
+    CHECK_READS_AS("jobs: [{name: a}, {name: a}]", "jobs.1.name: item 0 is already named");
+}
+
 static void a_bad_set_is_blamed_on_set(void)
 {
     check_set("workload.grad.size", "1",
@@ -179,7 +189,7 @@ static void an_example_loads_by_name_and_a_near_miss_is_named(void)
     CHECK_CONTAINS(error.message, builtin_examples[0].name);
 }
 
-TEST_MAIN(TEST(set_reaches_any_key), TEST(a_bad_set_is_blamed_on_set),
+TEST_MAIN(TEST(set_reaches_any_key), TEST(a_job_goes_by_its_name), TEST(a_bad_set_is_blamed_on_set),
           TEST(a_copy_changes_alone_and_outlives_its_original), TEST(setting_a_swept_key_pins_it),
           TEST(an_unused_key_is_forgiven_only_if_another_point_uses_it),
           TEST(an_error_is_placed_at_its_key_or_else_its_section),
