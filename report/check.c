@@ -18,7 +18,7 @@ static void write_work(struct document *document, const json_t *check)
         write_subheading(document,
                          joined(document, field_text(op, "name"), ": ", work_phrase(document, op)));
         write_fact(document, "algorithm", algorithm_phrase(document, op));
-        write_fact(document, "closed form", formula_phrase(document, op));
+        write_formula(document, op);
         write_fact(document, "sends", sent_phrase(document, op));
         write_facts(document, "note", field(op, "notes"));
     }

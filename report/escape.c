@@ -154,9 +154,10 @@ size_t wrapped_size(const char *chars, size_t width)
         return size;
     }
     for (size_t end = size; end > 0; end--) {
-        /* A number stays with its unit. */
-        bool after_digit = chars[end - 1] >= '0' && chars[end - 1] <= '9';
-        if (chars[end] == ' ' && (!after_digit || end + 12 < size)) {
+        /* A number stays with its unit, and a symbol with its value. */
+        bool bound =
+            chars[end] != ' ' || strchr("0123456789=", chars[end - 1]) || chars[end + 1] == '=';
+        if (!bound && end + 24 >= size) {
             return end;
         }
     }

@@ -1,5 +1,4 @@
 /* One op: its simulated time beside the closed form and the bounds, then its details. */
-#include "report/figures/figures.h"
 #include "report/sections.h"
 #include "report/table.h"
 
@@ -23,11 +22,12 @@ const char *algorithm_phrase(struct document *document, const json_t *op)
                   around(document, "(", field_text(op, "algorithm_detail"), ")"));
 }
 
-const char *formula_phrase(struct document *document, const json_t *op)
+void write_formula(struct document *document, const json_t *op)
 {
-    const char *text = joined(document, show_field(op, "closed_form_s").text, " = ",
-                              field_text(op, "closed_form.formula"));
-    return joined(document, text, ", with ", field_text(op, "closed_form.inputs"));
+    write_fact(document, "closed form",
+               joined(document, show_field(op, "closed_form_s").text, " = ",
+                      field_text(op, "closed_form.formula")));
+    write_fact(document, "", around(document, "with ", field_text(op, "closed_form.inputs"), ""));
 }
 
 const char *limit_phrase(struct document *document, const json_t *op)
@@ -59,15 +59,13 @@ static const char *difference_phrase(struct document *document, const json_t *op
 
 static void write_bounds(struct document *document, const json_t *op)
 {
-    const char *cut = measure(document, op, "cut_bound_s", " for any routing");
-    if (*cut) {
-        cut =
-            joined(document, cut, " ", around(document, "(cut: ", field_text(op, "cut.name"), ")"));
-    }
+    const char *cut =
+        joined(document, around(document, "cut ", show_field(op, "cut_bound_s").text, ""), " ",
+               around(document, "(", field_text(op, "cut.name"), ")"));
     if (field_number(op, "link_bound_s") > 0 || field_number(op, "cut_bound_s") > 0) {
-        write_fact(document, "bounds",
+        write_fact(document, "lower bounds",
                    joined(document, cut, "; ",
-                          measure(document, op, "link_bound_s", " for the routes taken")));
+                          around(document, "link ", show_field(op, "link_bound_s").text, "")));
     }
 }
 
@@ -117,7 +115,7 @@ static void write_progress(struct document *document, const json_t *op)
 static void write_comparison(struct document *document, const json_t *op)
 {
     write_progress(document, op);
-    write_fact(document, "closed form", formula_phrase(document, op));
+    write_formula(document, op);
     if (!is_unfinished(op)) {
         write_fact(document, "difference", difference_phrase(document, op));
         write_fact(document, "bandwidth",
@@ -132,11 +130,13 @@ static void write_limits(struct document *document, const json_t *op)
     if (!is_unfinished(op)) {
         write_bounds(document, op);
     }
-    write_fact(document, "limit", limit_phrase(document, op));
+    /* The link gets a line of its own. */
+    const char *limit = limit_phrase(document, op);
+    const char *link = strstr(limit, "; busiest link: ");
+    limit = link ? phrase(document, "%.*s", (int)(link - limit), limit) : limit;
+    write_fact(document, "limit", limit);
     const char *busiest = field_text(op, "busiest_link.text");
-    if (!strstr(field_text(op, "binding_text"), busiest)) {
-        write_fact(document, "busiest link", busiest);
-    }
+    write_fact(document, "busiest link", strstr(limit, busiest) ? "" : busiest);
     write_deadline(document, op);
     write_fact(document, "estimate", field_text(op, "estimate.text"));
 }
@@ -156,10 +156,16 @@ static void write_exposure(struct document *document, const json_t *op)
         const char *ratio = phrase(document, "%s:1", show_field(op, "compression").text);
         write_fact(document, "compression", joined(document, ratio, ", with ", codec));
     }
+}
+
+static void write_reduction(struct document *document, const json_t *op)
+{
     if (field_number(op, "reduction_s") > 0) {
         write_fact(document, "reduction",
                    joined(document, measure(document, op, "reduction_s", " on the busiest GPU"),
-                          "; ", measure(document, op, "network_s", " is the network's alone")));
+                          "; ",
+                          around(document, "the other ", show_field(op, "network_s").text,
+                                 " is network time")));
     }
 }
 
@@ -188,100 +194,6 @@ static void write_bytes(struct document *document, const json_t *op)
     write_fact(document, "sent", joined(document, sent_phrase(document, op), "; ", parts));
 }
 
-static const char *percentiles_phrase(struct document *document, const json_t *spread,
-                                      enum unit unit)
-{
-    static const struct column_of_field ranks[] = {
-        {"p50 ", "p50"}, {"p99 ", "p99"}, {"p99.9 ", "p999"}, {"max ", "max"}};
-    const char *text = "";
-    for (size_t i = 0; i < COUNT_OF(ranks); i++) {
-        struct label value = show(field_number(spread, ranks[i].path), unit);
-        text = joined(document, text, ", ", around(document, ranks[i].title, value.text, ""));
-    }
-    return text;
-}
-
-static void write_tail(struct document *document, const json_t *completion)
-{
-    if (field_number(completion, "count") > 1) {
-        write_fact(
-            document, "flow times",
-            joined(document, percentiles_phrase(document, field(completion, "time_s"), UNIT_TIME),
-                   "; ", around(document, "jitter ", show_field(completion, "jitter_s").text, "")));
-        write_fact(document, "slowdown",
-                   percentiles_phrase(document, field(completion, "slowdown"), UNIT_FACTOR));
-    }
-}
-
-static void write_tail_by_size(struct document *document, const json_t *classes)
-{
-    static const struct column_of_field ranks[] = {
-        {"p50", "p50"}, {"p99", "p99"}, {"p99.9", "p999"}, {"max", "max"}};
-    if (json_array_size(classes) < 2) {
-        return;
-    }
-    for (int pass = 0; pass < 2; pass++) {
-        struct table table = {.document = document};
-        table_words(&table, pass == 0 ? "time by flow size" : "slowdown by flow size");
-        table_numbers(&table, "flows");
-        for (size_t r = 0; r < COUNT_OF(ranks); r++) {
-            table_numbers(&table, ranks[r].title);
-        }
-        table_numbers(&table, "jitter");
-        FOR_EACH (class, i, classes) {
-            const json_t *spread = field(class, pass == 0 ? "time_s" : "slowdown");
-            table_row(&table, false);
-            table_cell(&table, joined(document, show_field(class, "min_bytes").text, " to ",
-                                      show_field(class, "max_bytes").text));
-            table_field(&table, class, "count");
-            for (size_t r = 0; r < COUNT_OF(ranks); r++) {
-                table_cell(&table, show(field_number(spread, ranks[r].path),
-                                        pass == 0 ? UNIT_TIME : UNIT_FACTOR)
-                                       .text);
-            }
-            table_cell(&table, pass == 0 ? show_field(class, "jitter_s").text : "");
-        }
-        table_write(&table);
-    }
-}
-
-static void write_gap(struct document *document, const json_t *op)
-{
-    const json_t *causes = field(op, "causes");
-    if (json_array_size(causes) == 0) {
-        return;
-    }
-    struct table table = {.document = document};
-    table_words(&table, "the gap");
-    table_numbers(&table, "adds");
-    table_numbers(&table, "time");
-    table_words(&table, "");
-    double time_s = field_number(op, "closed_form_s");
-    table_row(&table, false);
-    table_cell(&table, "closed form");
-    table_cell(&table, "");
-    table_cell(&table, show(time_s, UNIT_TIME).text);
-    FOR_EACH (cause, i, causes) {
-        double delta_s = field_number(cause, "delta_s");
-        time_s += delta_s;
-        table_row(&table, false);
-        table_field(&table, cause, "cause");
-        table_cell(&table,
-                   around(document, delta_s > 0 ? "+" : "", show(delta_s, UNIT_TIME).text, ""));
-        table_cell(&table, show(time_s, UNIT_TIME).text);
-        table_field(&table, cause, "text");
-    }
-    table_row(&table, false);
-    table_cell(&table, "simulated");
-    table_cell(&table, "");
-    table_field(&table, op, "time_s");
-    if (is_page(document)) {
-        draw_gap(document, op);
-    }
-    table_write(&table);
-    write_paragraph(document, TONE_PLAIN, sentence(document, field_text(op, "explanation")));
-}
-
 void write_op(struct document *document, const json_t *op)
 {
     static const struct column_of_field phase_columns[] = {
@@ -303,6 +215,7 @@ void write_op(struct document *document, const json_t *op)
     write_comparison(document, op);
     write_limits(document, op);
     write_exposure(document, op);
+    write_reduction(document, op);
     write_tail(document, field(op, "completion"));
     write_bytes(document, op);
     write_facts(document, "note", field(op, "notes"));
@@ -320,9 +233,12 @@ void write_op_briefly(struct document *document, const json_t *op)
 {
     write_progress(document, op);
     write_fact(document, "step", step_phrase(document, op));
-    write_fact(document, "closed form", formula_phrase(document, op));
+    write_formula(document, op);
     write_limits(document, op);
     write_exposure(document, op);
+    if (field_is(op, "binding", "reduction")) {
+        write_reduction(document, op);
+    }
     write_facts(document, "note", field(op, "notes"));
     write_step_parts(document, op);
     write_gap(document, op);

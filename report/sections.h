@@ -32,16 +32,21 @@ void add_yaml(struct text *text, const json_t *scenario);
 const char *work_phrase(struct document *document, const json_t *op);
 /* "ring (8 rings)" */
 const char *algorithm_phrase(struct document *document, const json_t *op);
-/* "630 ms = 2(N-1)(a + M/NB), with N = 64, ..." */
-const char *formula_phrase(struct document *document, const json_t *op);
+
 /* "2 GB in 126 transfers" */
 const char *sent_phrase(struct document *document, const json_t *op);
 /* "bandwidth: nic 0 to leaf 0, 99% busy, 1 flow" */
 const char *limit_phrase(struct document *document, const json_t *op);
+/* Its closed form, with the numbers put in. */
+void write_formula(struct document *document, const json_t *op);
 /* Its time beside its closed form and bounds; then phases, tails and the explained gap. */
 void write_op(struct document *document, const json_t *op);
 /* What a sweep's table does not already say of it. */
 void write_op_briefly(struct document *document, const json_t *op);
+
+void write_tail(struct document *document, const json_t *completion);
+void write_tail_by_size(struct document *document, const json_t *classes);
+void write_gap(struct document *document, const json_t *op);
 
 /* "1.2 s, of which the network costs 60%" */
 const char *step_phrase(struct document *document, const json_t *op);

@@ -75,7 +75,7 @@ static void add_spans(struct trace *trace, const struct spans *spans)
     }
     /* The ops themselves first, in case the room runs out. */
     for (size_t turn = 0; threads && turn < 2 * spans->count; turn++) {
-        const struct span *span = &spans->items[turn % spans->count];
+        const struct span *span = &spans->items[turn < spans->count ? turn : turn - spans->count];
         const struct track *track = &spans->tracks[span->track];
         struct thread *thread = &threads[span->track];
         if (track->is_op != (turn < spans->count)) {

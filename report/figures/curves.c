@@ -166,7 +166,7 @@ static void draw_panel(struct document *document, const struct plan *plan, size_
               .unit = unit,
               .may_be_log = geometric && unit == UNIT_TIME},
     };
-    size_t groups[SERIES_MAX][CURVE_POINTS_MAX];
+    size_t groups[SERIES_MAX][CURVE_POINTS_MAX] = {0};
     size_t counts[SERIES_MAX] = {0};
     size_t stride = axis_length(sweep, plan->x_axis) / CURVE_POINTS_MAX + 1;
     for (size_t g = 0; g < group_count(sweep); g++) {

@@ -1,6 +1,7 @@
 /* A fabric folded to what a figure has room for: vertices share places, and links bundles. */
 #pragma once
 
+#include "base/map.h"
 #include "report/plot/svg.h"
 
 enum part {
@@ -49,6 +50,29 @@ struct fabric_drawing {
     const char *explanation;
 };
 
+enum measure {
+    LOAD,
+    PAUSE,
+    MEASURE_COUNT
+};
+
+/* The links between two places, or inside one. */
+struct bundle {
+    uint32_t places[2];
+    size_t link_count;
+    struct peak {
+        double share; /* of the whole run, at the bundle's worst port */
+        uint32_t from, to;
+    } peaks[MEASURE_COUNT];
+    double drawn_share;
+};
+
+struct bundles {
+    struct map by_places;
+    size_t count;
+    struct bundle *items;
+};
+
 /* Each gives the vertices their places, with at most about `most` places a row; they may be called
  * again with fewer. False if the fabric does not have that shape, or memory runs out. */
 bool lay_out_torus(struct fabric_drawing *drawing, size_t most);
@@ -60,3 +84,7 @@ bool start_layout(struct fabric_drawing *drawing, enum fabric_shape shape, size_
 void put_in_place(struct fabric_drawing *drawing, size_t vertex, size_t place);
 /* The part of a vertex's name before its number. */
 const char *vertex_stem(struct document *document, const struct drawn_vertex *vertex);
+
+/* Reorders the bundles, of which there is at least one. */
+void paint_fabric(const struct fabric_drawing *drawing, struct bundles *bundles,
+                  enum measure measure);

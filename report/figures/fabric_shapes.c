@@ -98,8 +98,8 @@ static void place_on_circle(struct fabric_drawing *drawing, size_t groups, size_
     drawing->centre_x = FIGURE_WIDTH / 2;
     drawing->centre_y = RADIUS + 62;
     drawing->height = 2 * drawing->centre_y;
-    for (size_t p = 0; p < 2 * inner; p++) {
-        size_t group = p % inner / per_group;
+    for (size_t p = 0; p < 2 * inner && per_group > 0; p++) {
+        size_t group = (p < inner ? p : p - inner) / per_group;
         double middle = 2 * M_PI * (double)group / (double)groups - M_PI / 2;
         double angle = middle + step * ((double)(p % per_group) - ((double)per_group - 1) / 2);
         double radius = p < inner ? RADIUS : RADIUS + 28;

@@ -33,12 +33,11 @@ static struct scale scale_of(enum unit unit, double value)
         [UNIT_DOLLARS] = {{1, "US$"}, {1e3, "thousand US$"}, {1e6, "million US$"}},
         [UNIT_WATTS] = {{1, "W"}, {1e3, "kW"}, {1e6, "MW"}},
     };
-    size_t i = 0;
-    while (i + 1 < COUNT_OF(scales[0]) && scales[unit][i + 1].name &&
-           value >= scales[unit][i + 1].size) {
-        i++;
+    struct scale scale = {1, ""};
+    for (size_t i = 0; i < COUNT_OF(scales[0]) && scales[unit][i].name; i++) {
+        scale = i == 0 || value >= scales[unit][i].size ? scales[unit][i] : scale;
     }
-    return scales[unit][i];
+    return scale;
 }
 
 static struct label show_tick(double number)

@@ -184,12 +184,12 @@ static void draw_point(struct figure *figure, struct room *room, const struct li
     occupy(room, (struct box){x - 5, y - 5, 10, 10});
 }
 
-/* Dashed lines go under the solid ones, and labels over all. */
-static void draw_series(struct figure *figure, struct room *room, struct line_chart *chart)
+static void draw_series(struct figure *figure, struct room *room, struct line_chart *chart,
+                        bool dashed)
 {
-    for (size_t s = 0; s < 2 * chart->series_count; s++) {
-        struct series *series = &chart->series[s % chart->series_count];
-        if (series->count == 0 || series->dashed != (s < chart->series_count)) {
+    for (size_t s = 0; s < chart->series_count; s++) {
+        struct series *series = &chart->series[s];
+        if (series->count == 0 || series->dashed != dashed) {
             continue;
         }
         if (series->line) {
@@ -199,6 +199,10 @@ static void draw_series(struct figure *figure, struct room *room, struct line_ch
             draw_point(figure, room, chart, series, &series->points[p]);
         }
     }
+}
+
+static void draw_labels(struct figure *figure, struct room *room, const struct line_chart *chart)
+{
     for (size_t r = 0; r < chart->rule_count; r++) {
         draw_rule(figure, room, chart, &chart->rules[r]);
     }
@@ -243,6 +247,8 @@ void lines_write(struct line_chart *chart, const char *stem, const char *caption
     draw_x_axis(&figure, &chart->x, top, bottom);
     draw_y_axis(&figure, &chart->y, left, right);
     room->plot = (struct box){left, top, right - left, bottom - top};
-    draw_series(&figure, room, chart);
+    draw_series(&figure, room, chart, false);
+    draw_series(&figure, room, chart, true);
+    draw_labels(&figure, room, chart);
     figure_write(&figure, stem, caption);
 }

@@ -28,11 +28,10 @@ static void check_shows(json_t *object, enum report_kind kind, const char *const
 static void an_op_stands_beside_its_closed_form_bounds_and_limit(void)
 {
     CHECK_SHOWS(sample_run(), REPORT_RUN, "grads: allreduce of 50 MB on 2 ranks as ring",
-                "simulated      2 ms", "1.6 ms = 2(N-1)(a + M/NB), with N = 2", "(+25.0%)",
-                "algbw 25 GB/s, busbw 25 GB/s", "1 ms for any routing",
-                "1.5 ms for the routes taken", "bandwidth: the NIC is full",
-                "leaf 0 to nic 1, 75% busy, 4 flows", "One ring uses one NIC.",
-                "MISSED: 1 ms allowed, 2 ms taken");
+                "simulated      2 ms", "1.6 ms = 2(N-1)(a + M/NB)", "with N = 2", "(+25.0%)",
+                "algbw 25 GB/s, busbw 25 GB/s", "cut 1 ms (nic0); link 1.5 ms",
+                "bandwidth: the NIC is full", "leaf 0 to nic 1, 75% busy, 4 flows",
+                "One ring uses one NIC.", "MISSED: 1 ms allowed, 2 ms taken");
 }
 
 static void the_gap_adds_up_from_the_closed_form_to_the_simulated_time(void)

@@ -1,0 +1,110 @@
+/* Reports of what the simulator really writes, so that a renamed field cannot go unnoticed. */
+#include "base/text.h"
+#include "tests/support/check.h"
+#include "tests/support/command.h"
+
+#include <string.h>
+
+/* The names of the files that --out writes, then the page. */
+static const char *written(const char *scenario, const char *flags)
+{
+    struct outcome outcome = shell(
+        scenario,
+        "rm -rf out && weft run - --out out %s >/dev/null && ls out && cat out/report.html", flags);
+    CHECK_EXIT(outcome, 0, "");
+    return outcome.out;
+}
+
+static void a_storm_is_drawn_with_its_tree_its_links_and_its_series(void)
+{
+    const char *found =
+        written("fabric: {topology: leaf-spine, nodes: 8, nodes_per_leaf: 4, oversubscription: 4}\n"
+                "network: {rate: 100Gbps, latency: 1us, pfc: {xoff: 100KB, xon: 50KB}}\n"
+                "workload:\n"
+                "  - {name: incast, op: send, from: [4, 5], to: 0, size: 2MB}\n"
+                "  - {name: bystander, op: send, from: 6, to: 1, size: 2MB}\n"
+                "faults: [{kind: slow-nic, rank: 0, rate: 10Gbps}]\n",
+                "--explain");
+    static const char *const parts[] = {
+        "comparison.svg\n", "gap.svg\n",        "completion.svg\n",    "timeline.svg\n",
+        "pause-tree.svg\n", "fabric.svg\n",     "fabric-paused.svg\n", "heatmap-paused.svg\n",
+        "queue.svg\n",      "throughput.svg\n", "victims.csv\n",       "causes.csv\n",
+        "links.csv\n",      ">gpu6 to gpu1<"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        CHECK_CONTAINS(found, parts[i]);
+    }
+}
+
+static void each_fabric_is_drawn_in_its_own_shape(void)
+{
+    static const char *const shapes[][2] = {
+        {"{topology: fat-tree, radix: 4}", ">8 leaves<"},
+        {"{topology: torus, dims: [3, 3, 2]}", ">plane 1<"},
+        {"{topology: dragonfly, groups: 3, switches_per_group: 2, nodes_per_switch: 2}",
+         ">group 2<"},
+    };
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        struct text flags = {0};
+        text_printf(&flags, "--set 'fabric=%s'", shapes[i][0]);
+        CHECK_CONTAINS(written("network: ib-ndr\nworkload: [{op: permutation, size: 8KB}]\n",
+                               text_chars(&flags)),
+                       shapes[i][1]);
+        text_free(&flags);
+    }
+}
+
+static void the_page_of_8192_hosts_is_folded_and_under_5_mb(void)
+{
+    const char *found = written("fabric: {topology: fat-tree, radix: 32}\nnetwork: ib-ndr\n"
+                                "workload: [{op: permutation, size: 8KB}]\n",
+                                "");
+    CHECK_BETWEEN(strlen(found), 1, 5e6);
+    CHECK_CONTAINS(found, ">8,192 NICs<");
+    CHECK_CONTAINS(found, "It is folded");
+}
+
+static void a_sweeps_figure_follows_what_it_varies(void)
+{
+    static const char *const sweeps[][2] = {
+        {"sweep: {workload.a.algorithm: [ring, tree]}", "choices.svg\n"},
+        {"sweep: {workload.a.size: [1KB, 10KB, 100KB], workload.a.algorithm: [ring, tree]}",
+         "frontier.svg\n"},
+        {"sweep: {fabric.oversubscription: [1, 2]}", "pareto.svg\n"},
+        {"sweep: {network.mtu: [1024, 2048], network.latency: [1us, 2us]}", "grid.svg\n"},
+        {"sweep: {fabric.nodes: [8, 16, 32]}", "curves.svg\n"},
+        {"run: {seeds: 3}", ">95% confidence interval<"},
+    };
+    for (size_t i = 0; i < COUNT_OF(sweeps); i++) {
+        struct text scenario = {0};
+        text_printf(&scenario,
+                    "fabric: {topology: leaf-spine, nodes: 8, nodes_per_leaf: 4}\n"
+                    "network: {rate: 100Gbps, latency: 1us}\n"
+                    "workload: [{name: a, op: allreduce, size: 100KB}]\n%s\n",
+                    sweeps[i][0]);
+        const char *found = written(text_chars(&scenario), "");
+        CHECK_CONTAINS(found, sweeps[i][1]);
+        CHECK_CONTAINS(found, "<h2>Recommendation</h2>");
+        text_free(&scenario);
+    }
+}
+
+static void what_check_prints_and_what_a_report_saves_run_again_to_the_same_result(void)
+{
+    const char *scenario =
+        "name: \"a: 'b' # \\\"c\\\"\\t\\u00e9\"\nnode: h100\nnetwork: roce-400g\n"
+        "fabric: {topology: rail, nodes: 2}\n"
+        "workload:\n  - {name: \"no\", op: allreduce, size: 1MB, ranks: 0-11, overlap: 30%}\n"
+        "  - {op: send, from: [1, 2], to: 9, size: 10KB, after: \"no\"}\n";
+    json_t *first = command_run(scenario, "");
+    CHECK(json_equal(first, shell(scenario, "weft check - | weft run - --json").json));
+    CHECK(json_equal(
+        first,
+        shell(scenario, "weft run - --out saved >/dev/null && weft run saved/resolved.yaml --json")
+            .json));
+}
+
+TEST_MAIN(TEST(a_storm_is_drawn_with_its_tree_its_links_and_its_series),
+          TEST(each_fabric_is_drawn_in_its_own_shape),
+          TEST(the_page_of_8192_hosts_is_folded_and_under_5_mb),
+          TEST(a_sweeps_figure_follows_what_it_varies),
+          TEST(what_check_prints_and_what_a_report_saves_run_again_to_the_same_result))
