@@ -118,6 +118,19 @@ static bool may_cross(struct engine *engine, const struct connection *connection
     return search.found;
 }
 
+/* From its first send to its last delivery; without end, while one is outstanding. */
+static int64_t active_ps(const struct engine *engine, const struct account *account)
+{
+    int64_t first_ps = now_ps(engine);
+    int64_t last_ps = 0;
+    for (uint32_t i = account->newest_connection; i != NO_INDEX; i = engine->connections[i].older) {
+        const struct connection *connection = &engine->connections[i];
+        first_ps = MIN(first_ps, connection->started_ps);
+        last_ps = MAX(last_ps, connection->receiving == NO_INDEX ? connection->finished_ps : NEVER_PS);
+    }
+    return MAX(last_ps - first_ps, 0);
+}
+
 bool engine_account_summary(struct engine *engine, uint32_t index, struct account_summary *summary)
 {
     *summary = (struct account_summary){.busiest_port = NO_INDEX};
@@ -144,6 +157,10 @@ bool engine_account_summary(struct engine *engine, uint32_t index, struct accoun
     summary->cut = cuts_take_worst(engine->cuts);
     find_busiest(&tallying, summary);
     free(tallying.touched);
+    if (engine->loses_packets) {
+        /* A duplicate counts whole as it starts to cross, though the account may end before it has. */
+        summary->link_bound_s = MIN(summary->link_bound_s, ps_to_s(active_ps(engine, account)));
+    }
     for (uint32_t i = account->newest_connection;
          i != NO_INDEX && summary->busiest_port != NO_INDEX; i = connections[i].older) {
         summary->busiest_flows += may_cross(engine, &connections[i], summary->busiest_port);

@@ -3,6 +3,7 @@
 #include "sim/buffers.h"
 #include "sim/channel.h"
 #include "sim/congestion.h"
+#include "sim/ledger.h"
 #include "sim/medium.h"
 #include "sim/paths.h"
 #include "sim/receiver.h"
@@ -44,6 +45,9 @@ HOT void do_duties(struct engine *engine, struct port *port, uint32_t lane,
     }
     if ((port->duties & DUTY_TELEMETRY) && chunk->telemetry && chunk_is_data(chunk)) {
         telemetry_note_hop(engine, lane_port(engine, lane), chunk);
+    }
+    if ((port->duties & DUTY_LEDGER) && chunk_is_data(chunk)) {
+        ledger_add(engine, lane_port(engine, lane), chunk);
     }
     if (port->duties & DUTY_UNCOUNTED) {
         engine->totals.chunk_hops -= chunk_is_data(chunk);

@@ -2,7 +2,7 @@
  * needs no entries: all of its connection's bytes cross it. */
 #pragma once
 
-#include "sim/state.h"
+#include "sim/connection.h"
 
 struct ledger_entry {
     uint32_t account, port;
@@ -13,9 +13,14 @@ struct ledger_entry {
 /* NULL if memory runs out. */
 struct ledger_entry *ledger_find(struct engine *engine, uint32_t account, uint32_t port);
 
-static inline void ledger_add(struct engine *engine, uint32_t account, uint32_t port,
-                              const struct chunk *chunk)
+/* A duplicate that is still on its way after all was delivered held nothing up, and is left out. */
+static inline void ledger_add(struct engine *engine, uint32_t port, const struct chunk *chunk)
 {
+    const struct connection *connection = &engine->connections[chunk->connection];
+    if (!(connection->path.hop & HOP_CHOSEN_ON_THE_WAY) || connection->receiving == NO_INDEX) {
+        return;
+    }
+    uint32_t account = connection->account;
     uint32_t recent = engine->notes[port].ledger_entry;
     struct ledger_entry *entry = recent && engine->ledger[recent - 1].account == account
                                      ? &engine->ledger[recent - 1]

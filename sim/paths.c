@@ -4,7 +4,6 @@
 
 #include "base/array.h"
 #include "sim/connection.h"
-#include "sim/ledger.h"
 
 /* A chunk's place on its way, and how it picks its next port. */
 struct walker {
@@ -199,9 +198,6 @@ uint32_t path_choose_lane(struct engine *engine, struct chunk *chunk)
         return lane;
     }
     chunk->hop = has_arrived(engine, &walker) ? HOP_AT_END : HOP_CHOSEN_ON_THE_WAY | walker.turn;
-    if (is_data) {
-        ledger_add(engine, connection->account, lane_port(engine, lane), chunk);
-    }
     return lane;
 }
 

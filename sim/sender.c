@@ -4,7 +4,6 @@
 
 #include "sim/congestion.h"
 #include "sim/forward.h"
-#include "sim/ledger.h"
 #include "sim/messages.h"
 #include "sim/recovery.h"
 
@@ -210,7 +209,6 @@ bool sender_next_chunk(struct engine *engine, uint32_t lane_index, struct chunk 
         chunk->hop = connection->path.hop;
         if (chunk->hop & HOP_CHOSEN_ON_THE_WAY) {
             connection->path.hop = HOP_CHOSEN_ON_THE_WAY | (chunk->hop + 1);
-            ledger_add(engine, connection->account, lane_port(engine, lane_index), chunk);
         }
         if (has_bytes_to_send(engine, connection)) {
             lane->last_sender = index;

@@ -17,7 +17,8 @@ enum port_duty {
     DUTY_TELEMETRY = 2, /* it writes its state into data chunks */
     DUTY_MEDIUM = 4,    /* its link loses, jitters or is shared */
     DUTY_UNCOUNTED = 8, /* it is a slow NIC's drain, which is no link */
-    DUTY_DROP = 16,     /* some of its lanes drop all that comes */
+    DUTY_LEDGER = 16, /* it counts the bytes of paths that are not stored */
+    DUTY_DROP = 32,     /* some of its lanes drop all that comes */
 };
 
 /* One cache line. */
