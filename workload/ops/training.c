@@ -1,0 +1,176 @@
+/* The `training` op: sizes a step from its keys, and says what it assumes. */
+#include "workload/ops/ops.h"
+
+#include <math.h>
+
+#include "workload/training/training.h"
+
+/* An H100's, for a node that does not say. */
+#define DEFAULT_TFLOPS 989
+
+/* What `auto` aims at in a step, for the layers' collectives and again for the buckets. */
+#define AUTO_TRANSFERS 1e6
+#define AUTO_BUCKET_BYTES 80e6
+#define AUTO_SHARD_BYTES 2e6
+#define AUTO_BUCKETS_MIN 4
+#define BUCKETS_MAX 1e6
+
+static const struct behaviour behaviour = {training_begin, training_done, training_end,
+                                           .describe = training_describe,
+                                           .report = training_report};
+
+static void find_peak(struct plan *plan, struct training *training)
+{
+    double tflops = plan->site->gpu->tflops;
+    if (tflops <= 0 && training->spec->forward_ps == KEY_UNSET) {
+        tflops = DEFAULT_TFLOPS;
+        warn(plan->site->warnings,
+             "the node has no tflops, so training assumes an H100's %d; set node.tflops, or use a "
+             "preset",
+             DEFAULT_TFLOPS);
+    }
+    training->peak_flops = fmax(tflops, 0) * 1e12;
+}
+
+/* With measured times and no model, each stage is one layer. */
+static void find_parts(struct training *training)
+{
+    const struct training_spec *spec = training->spec;
+    training->has_model = model_is_given(&spec->model);
+    if (training->has_model) {
+        training->layers = (uint32_t)spec->model.layers;
+        training->parts = model_parts(&spec->model, spec->tokens);
+        training->activation_bytes = (double)(spec->tokens * spec->model.hidden * BYTES_PER_NUMBER);
+    } else {
+        double parameters = (double)MAX(spec->gradient_bytes, 0) / BYTES_PER_NUMBER;
+        training->layers = (uint32_t)spec->pp;
+        training->parts.attention = (struct model_part){parameters / (double)spec->pp / 2, 1};
+        training->parts.mlp = training->parts.attention;
+    }
+    if (spec->activation_bytes != KEY_UNSET) {
+        training->activation_bytes = (double)spec->activation_bytes;
+    }
+}
+
+static void choose_merge(struct training *training)
+{
+    const struct training_spec *spec = training->spec;
+    double layers = (double)divide_up(training->layers, spec->pp);
+    double transfers = (double)training->rank_count * (double)spec->micro_batches * layers * 4 *
+                       (double)(2 * (spec->tp - 1) + spec->ep - 1);
+    double wanted = spec->merge_layers == TRAINING_AUTO ? ceil(transfers / AUTO_TRANSFERS)
+                                                        : (double)spec->merge_layers;
+    training->merge_layers = (uint32_t)fmax(1, fmin(wanted, layers));
+}
+
+static bool choose_bucket(struct training *training, struct error *error)
+{
+    const struct training_spec *spec = training->spec;
+    const struct model_parts *parts = &training->parts;
+    double copy_bytes = BYTES_PER_NUMBER / (double)spec->tp *
+                        (training->layers * (parts->attention.parameters +
+                                             parts->mlp.parameters / (double)spec->ep) +
+                         parts->embedding.parameters + parts->head.parameters);
+    double bytes = (double)spec->bucket_bytes;
+    if (spec->bucket_bytes == TRAINING_AUTO) {
+        double rings = spec->sharding == SHARDING_FSDP ? 3 * (double)spec->micro_batches : 2;
+        double affordable = AUTO_TRANSFERS / (rings * training->rank_count * (double)spec->dp);
+        double buckets = fmin(fmax(affordable, AUTO_BUCKETS_MIN) * (double)spec->pp, BUCKETS_MAX);
+        bytes = fmax(fmax(AUTO_BUCKET_BYTES, AUTO_SHARD_BYTES * (double)spec->dp),
+                     ceil(copy_bytes / buckets / 1e6) * 1e6);
+    } else if (spec->dp > 1 && copy_bytes / bytes > BUCKETS_MAX) {
+        return FAIL_KEY(
+            error, "bucket", "there would be %s buckets, and the limit is %s; give a larger size",
+            format_count(ceil(copy_bytes / bytes)).text, format_count(BUCKETS_MAX).text);
+    }
+    training->bucket_bytes = (int64_t)bytes;
+    return true;
+}
+
+static void note_unused(struct plan *plan, const struct training *training, uint32_t offered)
+{
+    const struct training_spec *spec = training->spec;
+    if (training->rank_count < offered) {
+        warn(plan->site->warnings, "%s: tp x pp x dp is %u, so the last %u of %u ranks stay idle",
+             plan->item->name, training->rank_count, offered - training->rank_count, offered);
+    }
+    if (spec->dp == 1 && (spec->sharding != SHARDING_NONE || !spec->data_overlap ||
+                          spec->bucket_bytes != TRAINING_AUTO || spec->gradient_bytes > 0)) {
+        warn(&plan->notes, "with dp: 1 no gradients or weights are sent, so gradients, sharding, "
+                           "bucket and data_overlap change nothing");
+    }
+    if (spec->ep == 1 && spec->skew > 0) {
+        warn(&plan->notes, "with ep: 1 every rank holds every expert, so skew changes nothing");
+    }
+    if (!training->has_model && spec->dp > 1 && spec->gradient_bytes == KEY_UNSET) {
+        warn(&plan->notes, "neither model nor gradients is given, so no gradients are reduced");
+    }
+    if (!training->has_model && spec->tp * spec->pp > 1 && spec->activation_bytes == KEY_UNSET) {
+        warn(&plan->notes, "neither model nor activations is given, so stages pass on only "
+                           "headers, and tensor groups nothing");
+    }
+}
+
+static void note_method(struct plan *plan, const struct training *training)
+{
+    const struct training_spec *spec = training->spec;
+    if (training_traffic(plan, PARALLEL_TENSOR).uses_network) {
+        warn(&plan->notes,
+             "tensor groups do not fit on NVLink, so each layer waits for the network");
+    }
+    if (training->merge_layers > 1 && spec->tp * spec->ep > 1) {
+        warn(&plan->notes,
+             "the tensor and expert collectives of up to %u layers are simulated as one, with the "
+             "same bytes and latency; merge_layers: 1 is exact",
+             training->merge_layers);
+    }
+    if (training->layers % spec->pp) {
+        warn(&plan->notes, "%u layers do not divide evenly, so the first %u stages hold one more",
+             training->layers, training->layers % (uint32_t)spec->pp);
+    }
+    if (spec->forward_ps == KEY_UNSET) {
+        warn(&plan->assumptions,
+             "a GPU computes at %s of %g TFLOP/s, whatever its share of a layer",
+             format_share(spec->efficiency).text, training->peak_flops / 1e12);
+    }
+    if (spec->dp > 1 && spec->data_overlap) {
+        warn(&plan->assumptions,
+             "data-parallel collectives run beside compute, and do not slow it");
+    }
+    warn(&plan->assumptions, "the model fits in GPU memory with no recomputation, and the "
+                             "optimiser and the data loader take no time");
+}
+
+static bool prepare(struct plan *plan, void *params, struct error *error)
+{
+    struct training_spec *spec = params;
+    struct rank_set ranks;
+    if (!plan_ranks(plan, "ranks", &spec->ranks, &ranks, error) ||
+        !training_resolve(spec, ranks.count, error)) {
+        return false;
+    }
+    struct training *training = arena_alloc(plan->arena, 1, sizeof *training);
+    if (!training) {
+        return FAIL_MEMORY(error);
+    }
+    *training = (struct training){.spec = spec, .ranks = ranks.ranks};
+    plan->data = training;
+    plan->behaviour = &behaviour;
+    training_form_teams(training);
+    find_peak(plan, training);
+    find_parts(training);
+    choose_merge(training);
+    if (!choose_bucket(training, error) || !training_route_tokens(plan, training, error) ||
+        !training_write_passes(plan, training, error) ||
+        !training_plan_calls(plan, training, error)) {
+        return false;
+    }
+    plan->work.transfers_at_once = (double)training->rank_count * (double)spec->ep;
+    note_unused(plan, training, ranks.count);
+    note_method(plan, training);
+    return true;
+}
+
+const struct op_kind op_training = {{"training", "whole steps of a transformer's training",
+                                     training_keys, sizeof(struct training_spec)},
+                                    prepare};

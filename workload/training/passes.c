@@ -1,0 +1,321 @@
+/* Writes out a stage's forward and backward passes: compute, with collectives where they fall. */
+#include "workload/training/training.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+
+/* One class of a rank's weights, in equal buckets, and how far a pass has come through them. */
+struct ledger {
+    enum team_kind team;
+    double total_bytes, passed_bytes;
+    uint32_t buckets, current;
+    bool gathered; /* the current one */
+};
+
+enum {
+    LEDGER_DENSE,
+    LEDGER_EXPERT,
+    LEDGERS
+};
+
+struct writer {
+    struct plan *plan;
+    const struct training *training;
+    struct stage *stage;
+    uint32_t layers;
+    bool first_stage, last_stage;
+    struct model_part embedding, head; /* zero where the stage has none */
+
+    bool backward, gathers, reduces;
+    double times;      /* that a step holds the pass */
+    double s_per_flop; /* for a whole micro-batch */
+    double clock_s;
+    struct ledger ledgers[LEDGERS];
+    uint32_t prefetch; /* the action that will release the next gather */
+
+    struct action *actions;
+    size_t count, capacity;
+    bool failed;
+};
+
+static void add(struct writer *writer, struct action action)
+{
+    writer->failed |= !ARRAY_RESERVE(writer->actions, writer->capacity, writer->count + 1);
+    if (!writer->failed) {
+        writer->actions[writer->count++] = action;
+    }
+}
+
+static const struct call *use_call(struct writer *writer, struct call wanted)
+{
+    struct call **link = &writer->stage->calls;
+    while (*link && ((*link)->team != wanted.team || (*link)->collective != wanted.collective ||
+                     (*link)->leg != wanted.leg || (*link)->bytes != wanted.bytes ||
+                     (*link)->merged != wanted.merged)) {
+        link = &(*link)->next;
+    }
+    if (!*link && !(*link = arena_copy(writer->plan->arena, &wanted, 1, sizeof wanted))) {
+        writer->failed = true;
+        return NULL;
+    }
+    (*link)->times += writer->times;
+    return *link;
+}
+
+static void add_join(struct writer *writer, struct call call)
+{
+    if (writer->training->teams[call.team].size > 1 && call.bytes > 0) {
+        add(writer, (struct action){ACTION_JOIN, .call = use_call(writer, call)});
+    }
+}
+
+/* Rounding the running total keeps the pass's sum exact. */
+static void add_compute(struct writer *writer, enum action_type type, double flops)
+{
+    int64_t before_ps = s_to_ps(writer->clock_s);
+    writer->clock_s += flops * writer->s_per_flop;
+    if (s_to_ps(writer->clock_s) > before_ps) {
+        add(writer, (struct action){type, .work_ps = s_to_ps(writer->clock_s) - before_ps});
+    }
+}
+
+static struct action release(struct writer *writer, const struct ledger *ledger,
+                             enum collective collective)
+{
+    struct call call = {ledger->team, collective,
+                        .bytes = ceil(ledger->total_bytes / ledger->buckets), .merged = 1};
+    return (struct action){ACTION_RELEASE, .call = use_call(writer, call)};
+}
+
+static void keep_place_for_gather(struct writer *writer)
+{
+    writer->prefetch = (uint32_t)writer->count;
+    add(writer, (struct action){.type = ACTION_NONE});
+}
+
+/* With overlap, a bucket is asked for as soon as the one before it has come. */
+static void add_gather(struct writer *writer, const struct ledger *ledger)
+{
+    if (!writer->training->spec->data_overlap) {
+        keep_place_for_gather(writer);
+    }
+    if (!writer->failed) {
+        writer->actions[writer->prefetch] = release(writer, ledger, COLLECTIVE_ALLGATHER);
+    }
+    add(writer, (struct action){ACTION_AWAIT, .before = writer->prefetch + 1});
+    keep_place_for_gather(writer);
+}
+
+static void add_reduction(struct writer *writer, const struct ledger *ledger)
+{
+    bool sharded = writer->training->spec->sharding != SHARDING_NONE;
+    add(writer, release(writer, ledger, sharded ? COLLECTIVE_REDUCESCATTER : COLLECTIVE_ALLREDUCE));
+}
+
+/* One GPU's share of a part, in whole bytes so that sums of them are exact. */
+static double held_bytes(const struct training *training, struct model_part part, bool of_experts)
+{
+    const struct training_spec *spec = training->spec;
+    return ceil(part.parameters * BYTES_PER_NUMBER /
+                (double)(spec->tp * (of_experts ? spec->ep : 1)));
+}
+
+/* Computes through `count` of a part, stopping at each edge of a bucket. */
+static void add_part(struct writer *writer, struct model_part part, uint32_t count, bool of_experts)
+{
+    struct ledger *ledger = &writer->ledgers[of_experts ? LEDGER_EXPERT : LEDGER_DENSE];
+    enum action_type type = of_experts ? ACTION_EXPERT_COMPUTE : ACTION_COMPUTE;
+    double bytes = held_bytes(writer->training, part, of_experts) * count;
+    if (!ledger->buckets || bytes == 0 || !(writer->gathers || writer->reduces)) {
+        add_compute(writer, type, part.flops * count);
+        return;
+    }
+    double end_bytes = ledger->passed_bytes + bytes;
+    while (ledger->passed_bytes < end_bytes && ledger->current < ledger->buckets) {
+        if (writer->gathers && !ledger->gathered) {
+            add_gather(writer, ledger);
+        }
+        double edge_bytes = round(ledger->total_bytes * (ledger->current + 1) / ledger->buckets);
+        double reached_bytes = fmin(end_bytes, edge_bytes);
+        add_compute(writer, type,
+                    part.flops * count * (reached_bytes - ledger->passed_bytes) / bytes);
+        ledger->passed_bytes = reached_bytes;
+        ledger->gathered = reached_bytes < edge_bytes;
+        if (!ledger->gathered) {
+            ledger->current++;
+            if (writer->reduces && writer->training->spec->data_overlap) {
+                add_reduction(writer, ledger);
+            }
+        }
+    }
+}
+
+static void add_attention(struct writer *writer, uint32_t layers)
+{
+    const struct training *training = writer->training;
+    add_part(writer, training->parts.attention, layers, false);
+    add_join(writer, (struct call){TEAM_TENSOR, COLLECTIVE_ALLREDUCE,
+                                   .bytes = training->activation_bytes, .merged = layers});
+}
+
+/* Gradients follow their tokens to the experts and back, so both passes have this order. */
+static void add_mlp(struct writer *writer, uint32_t layers)
+{
+    const struct training *training = writer->training;
+    const struct training_spec *spec = training->spec;
+    bool routed = spec->ep > 1;
+    double bytes = training->activation_bytes * (routed ? (double)spec->model.top_k : 1);
+    struct call exchange = {TEAM_EXPERT, COLLECTIVE_ALLTOALL,
+                            .bytes = ceil(bytes / (double)spec->tp), .merged = layers};
+    exchange.leg = training->expert_loads ? LEG_DISPATCH : LEG_NONE;
+    add_join(writer, exchange);
+    add_part(writer, training->parts.mlp, layers, routed);
+    add_join(writer,
+             (struct call){TEAM_TENSOR, COLLECTIVE_ALLREDUCE, .bytes = bytes, .merged = layers});
+    exchange.leg = training->expert_loads ? LEG_COMBINE : LEG_NONE;
+    add_join(writer, exchange);
+}
+
+static void add_layers(struct writer *writer, uint32_t merge)
+{
+    add_part(writer, writer->backward ? writer->head : writer->embedding, 1, false);
+    for (uint32_t done = 0; done < writer->layers; done += merge) {
+        uint32_t layers = MIN(merge, writer->layers - done);
+        (writer->backward ? add_mlp : add_attention)(writer, layers);
+        (writer->backward ? add_attention : add_mlp)(writer, layers);
+    }
+    add_part(writer, writer->backward ? writer->embedding : writer->head, 1, false);
+}
+
+static void open_ledgers(struct writer *writer)
+{
+    const struct training *training = writer->training;
+    bool routed = training->spec->ep > 1;
+    struct ledger *ledgers = writer->ledgers;
+    ledgers[LEDGER_DENSE] = (struct ledger){
+        .team = TEAM_DATA,
+        .total_bytes = held_bytes(training, training->parts.attention, false) * writer->layers +
+                       held_bytes(training, writer->embedding, false) +
+                       held_bytes(training, writer->head, false)};
+    ledgers[LEDGER_EXPERT] = (struct ledger){.team = TEAM_EXPERT_DATA};
+    ledgers[routed ? LEDGER_EXPERT : LEDGER_DENSE].total_bytes +=
+        held_bytes(training, training->parts.mlp, routed) * writer->layers;
+    for (struct ledger *ledger = ledgers; ledger < ledgers + LEDGERS; ledger++) {
+        if (training->teams[ledger->team].size > 1) {
+            ledger->buckets = (uint32_t)ceil(ledger->total_bytes / (double)training->bucket_bytes);
+        }
+    }
+}
+
+static double seconds_per_flop(const struct writer *writer)
+{
+    const struct training *training = writer->training;
+    const struct training_spec *spec = training->spec;
+    if (spec->forward_ps == KEY_UNSET) {
+        /* The backward pass finds the gradients of both the weights and the input. */
+        return (writer->backward ? 2 : 1) * (double)spec->tokens /
+               ((double)spec->tp * training->peak_flops * spec->efficiency);
+    }
+    double flops = (training->parts.attention.flops + training->parts.mlp.flops) * writer->layers +
+                   writer->head.flops;
+    return ps_to_s(writer->backward ? spec->backward_ps : spec->forward_ps) / flops;
+}
+
+static void begin_pass(struct writer *writer, enum pass_kind kind)
+{
+    const struct training_spec *spec = writer->training->spec;
+    bool once = kind == PASS_FIRST_FORWARD || kind == PASS_LAST_BACKWARD;
+    bool fsdp = spec->sharding == SHARDING_FSDP;
+    writer->backward = kind == PASS_BACKWARD || kind == PASS_LAST_BACKWARD;
+    writer->gathers = fsdp || (spec->sharding == SHARDING_OPTIMIZER && kind == PASS_FIRST_FORWARD);
+    writer->reduces = writer->backward && (fsdp || once);
+    writer->times = once ? 1 : (double)(spec->micro_batches - 1);
+    writer->s_per_flop = seconds_per_flop(writer);
+    writer->clock_s = 0;
+    writer->count = 0;
+    open_ledgers(writer);
+}
+
+static void finish_pass(struct writer *writer, enum pass_kind kind)
+{
+    const struct training *training = writer->training;
+    for (size_t i = 0; writer->reduces && !training->spec->data_overlap && i < LEDGERS; i++) {
+        for (uint32_t bucket = 0; bucket < writer->ledgers[i].buckets; bucket++) {
+            add_reduction(writer, &writer->ledgers[i]);
+        }
+    }
+    add(writer, (struct action){ACTION_AWAIT, .before = (uint32_t)writer->count});
+    if (kind == PASS_LAST_BACKWARD && (writer->first_stage || writer->last_stage)) {
+        add_join(writer,
+                 (struct call){TEAM_ENDS, COLLECTIVE_ALLREDUCE, .merged = 1,
+                               .bytes = held_bytes(training, training->parts.embedding, false)});
+    }
+}
+
+static void write_pass(struct writer *writer, enum pass_kind kind)
+{
+    const struct training *training = writer->training;
+    begin_pass(writer, kind);
+    if (writer->times == 0) {
+        return;
+    }
+    keep_place_for_gather(writer);
+    if (!(writer->backward ? writer->last_stage : writer->first_stage)) {
+        add(writer, (struct action){.type = ACTION_RECEIVE});
+    }
+    /* Where one pass in a step overlaps the data-parallel collectives, it can afford to be fine. */
+    uint32_t merge = training->merge_layers;
+    if ((writer->gathers || writer->reduces) && training->spec->sharding != SHARDING_FSDP) {
+        merge = (uint32_t)divide_up(merge, training->spec->micro_batches);
+    }
+    add_layers(writer, merge);
+    if (!(writer->backward ? writer->first_stage : writer->last_stage)) {
+        add(writer, (struct action){.type = ACTION_SEND});
+    }
+    finish_pass(writer, kind);
+    if (writer->failed) {
+        return;
+    }
+    struct pass *pass = &writer->stage->passes[kind];
+    pass->count = (uint32_t)writer->count;
+    pass->actions =
+        arena_copy(writer->plan->arena, writer->actions, writer->count, sizeof *writer->actions);
+    writer->failed |= !pass->actions;
+    writer->plan->work.other_tasks += writer->times * pass->count * training->stage_size;
+}
+
+static void begin_stage(struct writer *writer, uint32_t index)
+{
+    const struct training *training = writer->training;
+    uint32_t stages = (uint32_t)training->spec->pp;
+    writer->stage = &training->stages[index];
+    writer->layers = training->layers / stages + (index < training->layers % stages);
+    writer->first_stage = index == 0;
+    writer->last_stage = index == stages - 1;
+    writer->embedding = writer->first_stage ? training->parts.embedding : (struct model_part){0};
+    writer->head = writer->last_stage ? training->parts.head : (struct model_part){0};
+    if (stages == 1 && training->spec->model.embeddings == EMBEDDINGS_TIED) {
+        writer->head.parameters -= writer->embedding.parameters;
+    }
+}
+
+bool training_write_passes(struct plan *plan, struct training *training, struct error *error)
+{
+    const struct training_spec *spec = training->spec;
+    training->stages = arena_alloc(plan->arena, (size_t)spec->pp, sizeof *training->stages);
+    struct writer writer = {plan, training, .failed = !training->stages};
+    for (uint32_t index = 0; index < spec->pp && !writer.failed; index++) {
+        begin_stage(&writer, index);
+        double busy_s = 0;
+        for (enum pass_kind kind = 0; kind < PASS_KINDS; kind++) {
+            write_pass(&writer, kind);
+            busy_s += writer.clock_s * writer.times;
+        }
+        double slots = (double)(spec->micro_batches + spec->pp - 1) / (double)spec->micro_batches;
+        plan->work.time_s = fmax(plan->work.time_s, busy_s * slots);
+    }
+    free(writer.actions);
+    return !writer.failed || FAIL_MEMORY(error);
+}

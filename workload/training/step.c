@@ -1,0 +1,423 @@
+/* Runs a training step: each rank takes its stage's passes in 1F1B order. */
+#include "workload/training/training.h"
+
+#include <string.h>
+
+#define TIMELINE_STAGES 16
+
+/* What lies behind an event. It is handed on along each dependency. */
+struct trail {
+    int64_t free_ps; /* when it would come, into the step, if communication took no time */
+    int64_t path_ps[PARALLELISMS]; /* communication on the chain of events that it waited for */
+};
+
+/* The trail of a message, or of the last rank to join a collective, and when that was. */
+struct handover {
+    struct trail trail;
+    int64_t at_ps;
+};
+
+struct message {
+    struct handover sent;
+    bool arrived;
+    struct message *next;
+};
+
+struct stream {
+    struct trail trail;
+    uint32_t next; /* action of the pass: the one under way, if there is one */
+    int64_t since_ps;
+};
+
+struct worker {
+    struct stream main, background;
+    const struct pass *pass;
+    uint32_t passes_done, micro_batch;
+    bool backward, blocked, background_busy;
+    uint8_t turns;            /* a bit for each kind of team, flipped by each of its collectives */
+    struct message *inbox[2]; /* of forward and of backward passes, oldest first */
+    int64_t compute_ps;
+};
+
+struct step {
+    struct worker *workers;
+    /* Two for each team, since a rank may join the next before another has left the last. */
+    struct handover *meetings[TEAM_KINDS];
+    struct message *spare_messages;
+    struct trail finish;
+    struct step_totals totals;
+};
+
+enum event {
+    EVENT_COMPUTED,
+    EVENT_DELAYED,
+    EVENT_LEFT,
+    EVENT_LEFT_IN_BACKGROUND,
+    EVENT_ACTIVATIONS,
+    EVENT_GRADIENTS,
+};
+
+/* One rank in one run. */
+struct actor {
+    struct job *job;
+    const struct training *training;
+    struct step *step;
+    struct worker *worker;
+    uint32_t position;
+};
+
+static struct actor actor_at(struct job *job, uint32_t position)
+{
+    struct step *step = job->state;
+    return (struct actor){job, job->plan->data, step, &step->workers[position], position};
+}
+
+/* If it did not have to wait for the other, its own path stays the critical one. */
+static void follow(struct trail *trail, const struct trail *other, bool waited)
+{
+    int64_t free_ps = MAX(trail->free_ps, other->free_ps);
+    if (waited) {
+        *trail = *other;
+    }
+    trail->free_ps = free_ps;
+}
+
+static bool is_on_timeline(const struct actor *actor)
+{
+    uint32_t stage_size = actor->training->stage_size;
+    return job_wants_spans(actor->job) && actor->position % stage_size == 0 &&
+           actor->position / stage_size < TIMELINE_STAGES;
+}
+
+static void add_span(const struct actor *actor, const char *track, const char *name,
+                     int64_t start_ps)
+{
+    job_span(actor->job,
+             label_printf("rank %u %s", actor->training->ranks[actor->position], track).text, name,
+             start_ps, job_now_ps(actor->job));
+}
+
+static const struct action *action_of(const struct actor *actor, const struct stream *stream)
+{
+    return &actor->worker->pass->actions[stream->next];
+}
+
+static struct handover *meeting_of(const struct actor *actor, enum team_kind kind)
+{
+    size_t team = team_number(&actor->training->teams[kind], actor->position);
+    return &actor->step->meetings[kind][2 * team + (actor->worker->turns >> kind & 1)];
+}
+
+static const struct team_call *team_call_of(const struct actor *actor, const struct call *call)
+{
+    const struct training *training = actor->training;
+    return &call->by_team[team_number(&training->teams[call->team],
+                                      actor->position % training->stage_size)];
+}
+
+static void join(const struct actor *actor, const struct stream *stream, enum event event)
+{
+    const struct call *call = action_of(actor, stream)->call;
+    const struct team *team = &actor->training->teams[call->team];
+    struct handover *meeting = meeting_of(actor, call->team);
+    follow(&meeting->trail, &stream->trail, true);
+    meeting->at_ps = stream->since_ps;
+    task_join(actor->job, team_call_of(actor, call)->planned, team_member(team, actor->position),
+              map_pair(event, actor->position));
+}
+
+static void leave(const struct actor *actor, struct stream *stream)
+{
+    const struct call *call = action_of(actor, stream)->call;
+    enum parallelism kind = actor->training->teams[call->team].parallelism;
+    const struct handover *meeting = meeting_of(actor, call->team);
+    follow(&stream->trail, &meeting->trail, true);
+    stream->trail.path_ps[kind] += job_now_ps(actor->job) - meeting->at_ps;
+    actor->worker->turns ^= (uint8_t)(1U << call->team);
+    stream->next++;
+    if (is_on_timeline(actor)) {
+        add_span(actor, parallelism_names[kind], collective_name(call->collective),
+                 stream->since_ps);
+    }
+}
+
+/* Starts the next call that has been released, if the stream is idle. */
+static void serve_background(const struct actor *actor, bool was_idle)
+{
+    struct worker *worker = actor->worker;
+    struct stream *stream = &worker->background;
+    for (; !worker->background_busy && stream->next < worker->main.next; stream->next++) {
+        if (action_of(actor, stream)->type == ACTION_RELEASE) {
+            follow(&stream->trail, &worker->main.trail, was_idle);
+            stream->since_ps = job_now_ps(actor->job);
+            worker->background_busy = true;
+            join(actor, stream, EVENT_LEFT_IN_BACKGROUND);
+            return;
+        }
+    }
+}
+
+static void send_on(const struct actor *actor)
+{
+    const struct training *training = actor->training;
+    struct step *step = actor->step;
+    bool backward = actor->worker->backward;
+    struct message *message = step->spare_messages;
+    if (!message && !(message = job_alloc(actor->job, 1, sizeof *message))) {
+        return;
+    }
+    step->spare_messages = message->next;
+    *message = (struct message){.sent = {actor->worker->main.trail, job_now_ps(actor->job)}};
+    uint32_t to =
+        backward ? actor->position - training->stage_size : actor->position + training->stage_size;
+    struct message **link = &step->workers[to].inbox[backward];
+    while (*link) {
+        link = &(*link)->next;
+    }
+    *link = message;
+    struct flow flow = {training->ranks[actor->position], training->ranks[to],
+                        .bytes = training_message_bytes(training)};
+    task_flow(actor->job, &flow, map_pair(backward ? EVENT_GRADIENTS : EVENT_ACTIVATIONS, to));
+}
+
+static void note_arrival(const struct actor *actor, bool backward)
+{
+    struct message *message = actor->worker->inbox[backward];
+    while (message->arrived) {
+        message = message->next;
+    }
+    message->arrived = true;
+    message->sent.trail.path_ps[PARALLEL_PIPELINE] += job_now_ps(actor->job) - message->sent.at_ps;
+    if (is_on_timeline(actor)) {
+        add_span(actor, parallelism_names[PARALLEL_PIPELINE],
+                 backward ? "gradients in" : "activations in", message->sent.at_ps);
+    }
+}
+
+static bool try_receive(const struct actor *actor)
+{
+    struct worker *worker = actor->worker;
+    struct message *message = worker->inbox[worker->backward];
+    if (!message || !message->arrived) {
+        return false;
+    }
+    follow(&worker->main.trail, &message->sent.trail, worker->blocked);
+    worker->inbox[worker->backward] = message->next;
+    message->next = actor->step->spare_messages;
+    actor->step->spare_messages = message;
+    return true;
+}
+
+static bool try_await(const struct actor *actor, uint32_t before)
+{
+    struct worker *worker = actor->worker;
+    if (worker->background_busy && worker->background.next < before) {
+        return false;
+    }
+    follow(&worker->main.trail, &worker->background.trail, worker->blocked);
+    return true;
+}
+
+static void start_compute(const struct actor *actor, const struct action *action)
+{
+    const struct training *training = actor->training;
+    int64_t work_ps = action->work_ps;
+    if (action->type == ACTION_EXPERT_COMPUTE && training->expert_loads) {
+        uint32_t member = team_member(&training->teams[TEAM_EXPERT], actor->position);
+        work_ps = s_to_ps(ps_to_s(work_ps) * training->expert_loads[member]);
+    }
+    task_compute(actor->job, training->ranks[actor->position], work_ps,
+                 map_pair(EVENT_COMPUTED, actor->position));
+}
+
+static void end_compute(const struct actor *actor)
+{
+    struct worker *worker = actor->worker;
+    struct step_totals *totals = &actor->step->totals;
+    int64_t took_ps = job_now_ps(actor->job) - worker->main.since_ps;
+    worker->main.trail.free_ps += took_ps;
+    worker->compute_ps += took_ps;
+    totals->compute_ps = MAX(totals->compute_ps, worker->compute_ps);
+    worker->main.next++;
+    if (is_on_timeline(actor)) {
+        struct label name = label_printf("%s %u", worker->backward ? "backward" : "forward",
+                                         worker->micro_batch + 1);
+        add_span(actor, "compute", name.text, worker->main.since_ps);
+    }
+}
+
+static void start_join(const struct actor *actor, const struct call *call)
+{
+    int64_t delay_ps = team_call_of(actor, call)->delay_ps;
+    if (delay_ps) {
+        task_wait(actor->job, delay_ps, map_pair(EVENT_DELAYED, actor->position));
+    } else {
+        join(actor, &actor->worker->main, EVENT_LEFT);
+    }
+}
+
+/* True if the action is over at once. */
+static bool act(const struct actor *actor)
+{
+    struct worker *worker = actor->worker;
+    const struct action *action = action_of(actor, &worker->main);
+    worker->main.since_ps = job_now_ps(actor->job);
+    switch (action->type) {
+    case ACTION_COMPUTE:
+    case ACTION_EXPERT_COMPUTE:
+        start_compute(actor, action);
+        return false;
+    case ACTION_JOIN:
+        start_join(actor, action->call);
+        return false;
+    case ACTION_AWAIT:
+        worker->blocked = !try_await(actor, action->before);
+        return !worker->blocked;
+    case ACTION_RECEIVE:
+        worker->blocked = !try_receive(actor);
+        return !worker->blocked;
+    case ACTION_SEND:
+        send_on(actor);
+        return true;
+    default:
+        return true;
+    }
+}
+
+/* 1F1B: a forward pass for each later stage, then one of each in turn, then the backward ones left.
+ */
+static bool open_pass(const struct actor *actor)
+{
+    const struct training *training = actor->training;
+    struct worker *worker = actor->worker;
+    uint32_t stage = actor->position / training->stage_size;
+    uint32_t count = (uint32_t)training->spec->micro_batches;
+    uint32_t ahead = MIN((uint32_t)training->spec->pp - 1 - stage, count);
+    uint32_t done = worker->passes_done;
+    if (done == 2 * count) {
+        return false;
+    }
+    if (done < ahead || done >= 2 * count - ahead) {
+        worker->backward = done >= ahead;
+        worker->micro_batch = worker->backward ? done - count : done;
+    } else {
+        worker->backward = (done - ahead) % 2;
+        worker->micro_batch = (done - ahead) / 2 + (worker->backward ? 0 : ahead);
+    }
+    enum pass_kind kind = worker->micro_batch == 0 ? PASS_FIRST_FORWARD : PASS_FORWARD;
+    if (worker->backward) {
+        kind = worker->micro_batch == count - 1 ? PASS_LAST_BACKWARD : PASS_BACKWARD;
+    }
+    worker->pass = &training->stages[stage].passes[kind];
+    worker->main.next = worker->background.next = 0;
+    return true;
+}
+
+static void advance(const struct actor *actor)
+{
+    struct worker *worker = actor->worker;
+    do {
+        while (worker->main.next < worker->pass->count) {
+            if (!act(actor)) {
+                return;
+            }
+            worker->main.next++;
+            serve_background(actor, true);
+        }
+        worker->passes_done++;
+    } while (open_pass(actor));
+    follow(&actor->step->finish, &worker->main.trail, true);
+}
+
+void training_done(struct job *job, uint64_t token)
+{
+    struct actor actor = actor_at(job, (uint32_t)token);
+    struct worker *worker = actor.worker;
+    enum event event = (enum event)(token >> 32);
+    switch (event) {
+    case EVENT_COMPUTED:
+        end_compute(&actor);
+        break;
+    case EVENT_DELAYED:
+        join(&actor, &worker->main, EVENT_LEFT);
+        return;
+    case EVENT_LEFT:
+        leave(&actor, &worker->main);
+        break;
+    case EVENT_LEFT_IN_BACKGROUND:
+        leave(&actor, &worker->background);
+        worker->background_busy = false;
+        serve_background(&actor, false);
+        break;
+    default:
+        note_arrival(&actor, event == EVENT_GRADIENTS);
+    }
+    if (event == EVENT_COMPUTED || event == EVENT_LEFT || worker->blocked) {
+        advance(&actor);
+    }
+}
+
+static size_t meeting_count(const struct training *training, enum team_kind kind)
+{
+    const struct team *team = &training->teams[kind];
+    return team->size > 1 ? 2 * (size_t)(training->rank_count / team->size) : 0;
+}
+
+static struct step *create_step(struct job *job)
+{
+    const struct training *training = job->plan->data;
+    struct step *step = job_alloc(job, 1, sizeof *step);
+    if (!step || !(step->workers = job_alloc(job, training->rank_count, sizeof *step->workers))) {
+        return NULL;
+    }
+    for (enum team_kind kind = 0; kind < TEAM_KINDS; kind++) {
+        step->meetings[kind] =
+            job_alloc(job, meeting_count(training, kind), sizeof(struct handover));
+        if (!step->meetings[kind]) {
+            return NULL;
+        }
+    }
+    return step;
+}
+
+void training_begin(struct job *job)
+{
+    const struct training *training = job->plan->data;
+    if (!job->state && !(job->state = create_step(job))) {
+        return;
+    }
+    struct step *step = job->state;
+    step->finish = (struct trail){0};
+    for (enum team_kind kind = 0; kind < TEAM_KINDS; kind++) {
+        memset(step->meetings[kind], 0, meeting_count(training, kind) * sizeof(struct handover));
+    }
+    for (uint32_t i = 0; i < training->rank_count; i++) {
+        step->workers[i] = (struct worker){.compute_ps = step->workers[i].compute_ps};
+    }
+    for (uint32_t i = 0; i < training->rank_count; i++) {
+        struct actor actor = actor_at(job, i);
+        open_pass(&actor);
+        advance(&actor);
+    }
+}
+
+/* The step's cost over a free network is shared out as the critical path's communication is. */
+void training_end(struct job *job)
+{
+    struct step *step = job->state;
+    double cost_s = ps_to_s(job_now_ps(job) - job->round_start_ps - step->finish.free_ps);
+    int64_t path_ps = 0;
+    for (enum parallelism kind = 0; kind < PARALLELISMS; kind++) {
+        path_ps += step->finish.path_ps[kind];
+    }
+    for (enum parallelism kind = 0; path_ps > 0 && kind < PARALLELISMS; kind++) {
+        step->totals.exposed_s[kind] +=
+            cost_s * (double)step->finish.path_ps[kind] / (double)path_ps;
+    }
+    step->totals.free_ps += step->finish.free_ps;
+}
+
+struct step_totals training_totals(const struct job *job)
+{
+    return ((const struct step *)job->state)->totals;
+}

@@ -1,0 +1,169 @@
+/* A planned training step: for each pipeline stage, the actions that its ranks take in a pass. */
+#pragma once
+
+#include "workload/task.h"
+#include "workload/training/spec.h"
+
+/* What communication is charged to. */
+enum parallelism {
+    PARALLEL_TENSOR,
+    PARALLEL_PIPELINE,
+    PARALLEL_DATA,
+    PARALLEL_EXPERT,
+    PARALLELISMS,
+};
+
+/* The ways in which ranks are grouped for collectives. */
+enum team_kind {
+    TEAM_TENSOR,
+    TEAM_DATA,
+    TEAM_EXPERT,
+    TEAM_EXPERT_DATA, /* ranks that hold the same experts */
+    TEAM_ENDS,        /* the first and last stage, which both hold a tied embedding */
+    TEAM_KINDS,
+};
+
+/* A position is an index in the item's ranks; a team is `size` of them, `stride` apart. */
+struct team {
+    const char *label;
+    enum parallelism parallelism;
+    uint32_t size, stride;
+};
+
+static inline uint32_t team_member(const struct team *team, uint32_t position)
+{
+    return position / team->stride % team->size;
+}
+
+static inline uint32_t team_number(const struct team *team, uint32_t position)
+{
+    return position / team->stride / team->size * team->stride + position % team->stride;
+}
+
+/* Which way skewed tokens go in an all-to-all. */
+enum routing_leg {
+    LEG_NONE,
+    LEG_DISPATCH,
+    LEG_COMBINE,
+};
+
+struct team_call {
+    const struct planned_collective *planned;
+    int64_t delay_ps; /* the launches and latencies that merging would lose */
+};
+
+/* A collective that each team of a stage holds. */
+struct call {
+    enum team_kind team;
+    enum collective collective;
+    enum routing_leg leg;
+    double bytes;
+    uint32_t merged; /* how many of that size it stands for */
+    double times;    /* in a step */
+    uint32_t team_count;
+    struct team_call *by_team;
+    struct call *next;
+};
+
+enum action_type {
+    ACTION_NONE,
+    ACTION_COMPUTE,
+    ACTION_EXPERT_COMPUTE, /* more or less, by the rank's share of the tokens */
+    ACTION_JOIN,
+    ACTION_RELEASE, /* to the rank's background stream, which runs its calls in turn */
+    ACTION_AWAIT,   /* that stream */
+    ACTION_RECEIVE,
+    ACTION_SEND,
+};
+
+struct action {
+    enum action_type type;
+    union {
+        int64_t work_ps;
+        const struct call *call;
+        uint32_t before; /* the releases ahead of this index must have ended */
+    };
+};
+
+enum pass_kind {
+    PASS_FIRST_FORWARD,
+    PASS_FORWARD,
+    PASS_BACKWARD,
+    PASS_LAST_BACKWARD,
+    PASS_KINDS,
+};
+
+struct pass {
+    const struct action *actions;
+    uint32_t count;
+};
+
+struct stage {
+    struct pass passes[PASS_KINDS];
+    struct call *calls;
+};
+
+struct training {
+    const struct training_spec *spec;
+    const uint32_t *ranks;
+    uint32_t rank_count, stage_size;
+    struct team teams[TEAM_KINDS];
+
+    bool has_model;
+    uint32_t layers;
+    struct model_parts parts;
+    double peak_flops; /* a second, of one GPU; 0 if it is neither known nor needed */
+    double activation_bytes;
+    int64_t bucket_bytes;
+    uint32_t merge_layers;
+
+    /* By member of an expert team: its tokens, against an even share. NULL if they are even. */
+    double *expert_loads;
+    struct uneven_spec legs[LEG_COMBINE + 1];
+
+    struct stage *stages;
+};
+
+static inline int64_t training_message_bytes(const struct training *training)
+{
+    return divide_up((int64_t)training->activation_bytes, training->spec->tp);
+}
+
+/* passes.c: writes each stage's actions and lists its calls. */
+bool training_write_passes(struct plan *plan, struct training *training, struct error *error);
+
+/* teams.c */
+
+void training_form_teams(struct training *training);
+bool training_route_tokens(struct plan *plan, struct training *training, struct error *error);
+/* Plans every call for every team, and counts the pipeline's transfers. */
+bool training_plan_calls(struct plan *plan, const struct training *training, struct error *error);
+
+/* step.c */
+
+/* Of the steps that have ended, but for `compute_ps`, which is up to now. */
+struct step_totals {
+    int64_t compute_ps; /* of the busiest rank */
+    int64_t free_ps;    /* what the steps would take if communication took no time */
+    double exposed_s[PARALLELISMS];
+};
+
+void training_begin(struct job *job);
+void training_done(struct job *job, uint64_t token);
+void training_end(struct job *job);
+struct step_totals training_totals(const struct job *job);
+
+/* fields.c */
+
+extern const char *const parallelism_names[PARALLELISMS];
+
+/* As planned, for one step. */
+struct kind_traffic {
+    double sent_bytes;
+    const char *algorithm; /* of its first collective, or NULL */
+    bool uses_network;
+};
+
+struct kind_traffic training_traffic(const struct plan *plan, enum parallelism kind);
+void training_describe(const struct plan *plan, const struct findings *findings);
+void training_report(const struct job *job, const struct findings *findings);
