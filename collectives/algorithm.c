@@ -8,6 +8,9 @@
 /* With this many slices for each hop of its depth, a pipeline spends at most 6% of its time
  * filling. */
 #define SLICES_PER_HOP 16
+/* A run this far over its budget settles for slices that cross a link in about its latency. */
+#define BUDGET_OVERRUN 8
+#define SHORT_SLICE_BYTES 32768
 
 const char *const auto_word[] = {"auto", NULL};
 
@@ -73,7 +76,9 @@ uint32_t plan_slices(const struct schedule *schedule, int64_t bytes, int64_t nat
     double slices = (double)divide_up(bytes, natural_bytes);
     if (schedule->request.transfer_budget > 0) {
         double affordable = (double)schedule->request.transfer_budget / transfers;
-        slices = fmin(slices, fmax(affordable, (double)depth * SLICES_PER_HOP));
+        double needed = fmin((double)depth * SLICES_PER_HOP,
+                             fmax(affordable * BUDGET_OVERRUN, (double)bytes / SHORT_SLICE_BYTES));
+        slices = fmin(slices, fmax(affordable, needed));
     }
     return (uint32_t)fmax(1, fmin(slices, SLICES_MAX));
 }

@@ -7,6 +7,7 @@ struct exchange_setup {
     bool in_rounds; /* a rank sends its next message when it has received one */
     bool via_rail;
     uint32_t network_channels; /* connections that share a message to another node; 0 is 1 */
+    int64_t post_ps;           /* a rank starts its messages to other nodes this far apart */
 };
 
 static inline bool is_exchange(const struct schedule *schedule)

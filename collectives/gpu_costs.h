@@ -33,7 +33,7 @@ struct nvls_costs {
 };
 
 struct p2p_costs {
-    int64_t hop_ps, network_hop_ps;
+    int64_t hop_ps, network_hop_ps, post_ps;
     double efficiency, network_efficiency;
 };
 

@@ -62,8 +62,10 @@ static void set_costs(struct schedule *schedule, enum nccl_protocol protocol, st
         local_Bps = bytes / (bytes / local_Bps + ps_to_s(costs_of(schedule)->slice_ps));
     }
     schedule->local_costs = (struct hop_costs){costs->hop_ps, flags, cap_or_none(local_Bps)};
+    /* The NIC starts on a slice only when the channel has written all of it. */
+    int64_t staging_ps = s_to_ps(usage.slice_bytes / channel_rate_Bps(schedule, protocol));
     schedule->network_costs =
-        (struct hop_costs){costs->network_hop_ps, flags, cap_or_none(threads_Bps)};
+        (struct hop_costs){costs->network_hop_ps + staging_ps, flags, cap_or_none(threads_Bps)};
 }
 
 static uint32_t channels_earned(const struct schedule *schedule, const struct nccl_plan *plan,
@@ -148,8 +150,12 @@ static bool plan_trees(struct schedule *schedule, struct nccl_plan *plan, struct
     };
     double load = fmax(node_trees_local_load(schedule, trees), 1);
     set_costs(schedule, protocol,
-              (struct usage){1, (double)trees.slice_bytes,
+              (struct usage){1, fmin((double)trees.slice_bytes, size_of(schedule) / plan->channels),
                              costs_of(schedule)->tree_efficiency / load / plan->channels});
+    if (protocol != NCCL_SIMPLE && schedule->domains.largest > 2) {
+        /* Along a chain these forward data as it lands, which short slices stand in for. */
+        trees.slice_bytes /= 4;
+    }
     return node_trees_plan(schedule, trees, error);
 }
 
@@ -203,7 +209,10 @@ bool nccl_plan_collective(struct schedule *schedule, struct nccl_plan *plan, str
         return plan_nvls(schedule, plan, error);
     case NCCL_PAT:
         plan->channels = channels_earned(schedule, plan, protocols[NCCL_SIMPLE].channel_bytes);
-        set_costs(schedule, NCCL_SIMPLE, (struct usage){1, 512 * KIB, 1.0 / plan->channels});
+        set_costs(
+            schedule, NCCL_SIMPLE,
+            (struct usage){1, fmin(size_of(schedule) / schedule->ranks / plan->channels, 512 * KIB),
+                           1.0 / plan->channels});
         return pat_plan(schedule, plan->channels, error);
     default:
         return plan_trees(schedule, plan, error);
@@ -247,6 +256,7 @@ bool nccl_plan_exchange(struct schedule *schedule, struct nccl_plan *plan, struc
     struct exchange_setup setup = {
         .via_rail = plan->pxn && schedule->request.layout->has_nvlink,
         .network_channels = many ? plan->channels : 1,
+        .post_ps = costs->p2p.post_ps,
     };
     return exchange_plan(schedule, setup, error);
 }

@@ -6,6 +6,8 @@
 
 #define LADDER_RUNGS 6
 #define MAX_ORDERINGS 32
+/* The ladder has a rung at this share of each common NIC's rate. */
+#define NIC_SHARE 0.96
 
 /* By generation: the rates, in GB/s, that the search tries for one ordering. */
 static const double one_node_rungs[][LADDER_RUNGS] = {
@@ -56,18 +58,22 @@ struct nccl_graphs nccl_search(const struct schedule *schedule)
     /* A NIC faster than the top rung carries several orderings. */
     uint32_t per_nic = many ? orderings_within(nic, rungs[0]) : 1;
     uint32_t count = many ? MIN(heads * per_nic, MAX_ORDERINGS) : orderings_within(local, rungs[0]);
-    double nic_rate = nic / per_nic * 0.96,
-           rate = highest_rung(rungs, fmin(nic_rate, local / count));
+    /* With a NIC for every GPU, each GPU sends one ordering by its NIC and not over NVLink. */
+    double local_orderings =
+        many && heads == domains->largest ? count - MIN(per_nic, count) : count;
+    double rate =
+        highest_rung(rungs, fmin(nic / per_nic * NIC_SHARE, local / fmax(local_orderings, 1)));
     struct nccl_graphs graphs = {
         .ring = split_if_fast((struct nccl_graph){count, rate, rate}, generation)};
 
-    /* The other searches may raise the rate inside the node to twice the network's. */
+    /* The search for trees may raise the rate inside the node to twice the network's. */
     graphs.tree = graphs.ring;
     graphs.tree.local_rate = fmax(
         graphs.ring.local_rate, fmin(2 * graphs.ring.network_rate, local / graphs.ring.orderings));
-    double switch_rate = highest_rung(rungs, fmin(local / (heads + 1), 2 * nic * 0.96));
-    graphs.nvls =
-        (struct nccl_graph){heads, switch_rate, fmin(switch_rate, highest_rung(rungs, nic * 0.96))};
+    /* For NVLS it is the network's rate that is raised. */
+    double switch_rate = highest_rung(rungs, fmin(local / (heads + 1), nic * NIC_SHARE));
+    graphs.nvls = (struct nccl_graph){heads, switch_rate,
+                                      highest_rung(rungs, fmin(2 * switch_rate, nic * NIC_SHARE))};
 
     graphs.channels = 2 * graphs.ring.orderings;
     if (many && generation > NCCL_AMPERE && graphs.ring.local_rate > 45 && graphs.channels < 16) {

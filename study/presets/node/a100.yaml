@@ -9,7 +9,7 @@ nvlink:
 memory_rate: 2039GB/s # the book, for the 80 GB part
 tflops: 312 # the book
 launch: 9us # fitted
-nccl: # every figure is fitted
+nccl: # fitted
   generation: ampere
   cpu: amd
   ll: {hop: 0.3us, network_hop: 6us, channel_rate: 8GB/s}
@@ -17,4 +17,9 @@ nccl: # every figure is fitted
   simple: {hop: 3us, network_hop: 16us, channel_rate: 18GB/s}
   slice: 3us
   tree_efficiency: 80%
-  p2p: {hop: 2.5us, network_hop: 20us, efficiency: 95%, network_efficiency: 91%}
+  p2p:
+    hop: 2.5us
+    network_hop: 20us
+    post: 2us # not fitted: NCCL's own figure for this CPU
+    efficiency: 95%
+    network_efficiency: 91%

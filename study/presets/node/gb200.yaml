@@ -12,7 +12,7 @@ nvlink:
 memory_rate: 8000GB/s # the book's B200
 tflops: 2500 # the book's 180 PFLOP/s a rack, over 72
 launch: 7.8us # fitted
-nccl: # every figure is fitted
+nccl: # fitted
   generation: blackwell
   cpu: arm
   ll: {hop: 0.75us, network_hop: 6us, channel_rate: 12GB/s}
@@ -20,5 +20,10 @@ nccl: # every figure is fitted
   simple: {hop: 4us, network_hop: 16us, channel_rate: 28GB/s}
   slice: 3us
   tree_efficiency: 80%
-  nvls: {hop: 15us, chunk: 5.8us, efficiency: 87.0%, tree_efficiency: 92%}
-  p2p: {hop: 2us, network_hop: 20us, efficiency: 95%, network_efficiency: 91%}
+  nvls: {hop: 7us, chunk: 5.8us, efficiency: 87.0%, tree_efficiency: 92%}
+  p2p:
+    hop: 2us
+    network_hop: 20us
+    post: 1us # not fitted: NCCL's own figure for this CPU
+    efficiency: 95%
+    network_efficiency: 91%

@@ -11,7 +11,7 @@ nvlink:
 memory_rate: 4800GB/s # the book
 tflops: 989 # the book
 launch: 4.8us # fitted
-nccl: # every figure is fitted
+nccl: # fitted
   generation: hopper
   cpu: intel
   ll: {hop: 0.3us, network_hop: 6us, channel_rate: 10GB/s}
@@ -19,5 +19,10 @@ nccl: # every figure is fitted
   simple: {hop: 2.5us, network_hop: 16us, channel_rate: 30GB/s}
   slice: 2.5us
   tree_efficiency: 80%
-  nvls: {hop: 11us, chunk: 2.8us, efficiency: 87.5%, tree_efficiency: 92%}
-  p2p: {hop: 2us, network_hop: 20us, efficiency: 95%, network_efficiency: 91%}
+  nvls: {hop: 4us, chunk: 2.8us, efficiency: 87.5%, tree_efficiency: 92%}
+  p2p:
+    hop: 2us
+    network_hop: 20us
+    post: 1us # not fitted: NCCL's own figure for this CPU
+    efficiency: 95%
+    network_efficiency: 91%
