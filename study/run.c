@@ -1,6 +1,8 @@
 /* Prepares a scenario, and checks or runs it. */
 #include "study/run_study.h"
 
+#include "workload/tenants.h"
+
 /* Past this, the list alone would take gigabytes. */
 #define LISTED_FLOWS_MAX 5e6
 
@@ -17,6 +19,10 @@ static bool prepare(struct study *study, struct error *error)
     }
     study->fabric->switch_delay_ps = scenario->network.switch_delay_ps;
     struct site site = {study->fabric, &scenario->gpu, &scenario->network, seed, &study->warnings};
+    if (!tenants_place(&scenario->jobs, &scenario->workload, study->fabric, seed, &scenario->arena,
+                       &study->warnings, error)) {
+        return false;
+    }
     study->workload = workload_prepare(&scenario->workload, &site, error);
     return study->workload && study_size_up(study, error);
 }
@@ -39,7 +45,8 @@ static bool run(struct study *study, struct json_sink *result, struct error *err
                         "run a smaller workload",
                         format_count(transfers).text, format_count(LISTED_FLOWS_MAX).text);
     }
-    study->effort_total = 1 + (options->explain ? study_explain_effort(study) : 0) +
+    study->effort_total = 1 + study_jobs_effort(study) +
+                          (options->explain ? study_explain_effort(study) : 0) +
                           (options->refine ? study_refine_effort(study) : 0);
     struct runner_setup setup = study_setup(study);
     setup.keep_flows = options->flows;
@@ -50,7 +57,11 @@ static bool run(struct study *study, struct json_sink *result, struct error *err
     }
     study_add_head(study, result);
     study_add_run(study, runner, result);
+    bool ok = study_add_jobs(study, runner, result, error);
     runner_destroy(runner);
+    if (!ok) {
+        return false;
+    }
     if (*result->failed) {
         return FAIL_MEMORY(error);
     }

@@ -46,20 +46,13 @@ static bool same_as_next(const struct study *study, enum rung rung)
     return rung == RUNG_TOPOLOGY && scenario->network.routing == ROUTING_SPRAY;
 }
 
-static double effort_of(const struct study *study, const struct plan *plan)
-{
-    struct work one = plan_work(plan);
-    double bytes = (one.local_bytes + one.network_bytes) * (double)plan->item->repeat;
-    return fmin(1, bytes / fmax(study->work.local_bytes + study->work.network_bytes, 1));
-}
-
 double study_explain_effort(const struct study *study)
 {
     double effort = 0;
     for (uint32_t i = 0; i < study->workload->count; i++) {
         const struct plan *plan = &study->workload->plans[i];
         for (enum rung rung = 0; plan->comparison.present && rung < RUNG_INTERFERENCE; rung++) {
-            effort += same_as_next(study, rung) ? 0 : effort_of(study, plan);
+            effort += same_as_next(study, rung) ? 0 : study_effort_of(study, plan);
         }
     }
     return effort;
@@ -83,7 +76,7 @@ static bool climb(const struct ladder *ladder, const struct plan *plan, enum run
         setup.lone_switch = &ladder->flat_switch;
     }
     struct runner *runner =
-        study_trial(ladder->study, &setup, effort_of(ladder->study, plan), error);
+        study_trial(ladder->study, &setup, study_effort_of(ladder->study, plan), error);
     if (!runner) {
         return false;
     }

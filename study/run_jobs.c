@@ -1,5 +1,5 @@
 /* Runs each job again with the fabric to itself, to find its slowdown. */
-#include "study/run_jobs.h"
+#include "study/run_study.h"
 
 #include <stdlib.h>
 
@@ -27,13 +27,6 @@ static struct extent extent_of(const struct runner *runner, const bool *members)
     return extent;
 }
 
-static double effort_of(const struct study *study, const struct plan *plan)
-{
-    struct work one = plan_work(plan);
-    double bytes = (one.local_bytes + one.network_bytes) * (double)plan->item->repeat;
-    return MIN(1, bytes / MAX(study->work.local_bytes + study->work.network_bytes, 1));
-}
-
 double study_jobs_effort(const struct study *study)
 {
     const struct workload *workload = study->workload;
@@ -41,7 +34,7 @@ double study_jobs_effort(const struct study *study)
     bool alone = true;
     for (uint32_t i = 0; i < workload->count; i++) {
         const struct tenant *tenant = workload->plans[i].item->tenant;
-        effort += tenant ? effort_of(study, &workload->plans[i]) : 0;
+        effort += tenant ? study_effort_of(study, &workload->plans[i]) : 0;
         alone &= tenant == workload->plans[0].item->tenant;
     }
     return alone ? 0 : effort;
@@ -53,7 +46,7 @@ static bool run_alone(struct study *study, const bool *members, struct extent *s
 {
     double effort = 0;
     for (uint32_t i = 0; i < study->workload->count; i++) {
-        effort += members[i] ? effort_of(study, &study->workload->plans[i]) : 0;
+        effort += members[i] ? study_effort_of(study, &study->workload->plans[i]) : 0;
     }
     struct runner_setup setup = study_setup(study);
     setup.only = members;

@@ -31,6 +31,8 @@ struct runner_setup study_setup(struct study *study);
 /* One run, which is `effort` times the main one; add that to effort_total before the main run. */
 struct runner *study_trial(struct study *study, const struct runner_setup *setup, double effort,
                            struct error *error);
+/* Of a run of one item. */
+double study_effort_of(const struct study *study, const struct plan *plan);
 const char *ending_status(enum ending ending);
 
 /* run_chunk.c */
@@ -51,6 +53,13 @@ void study_add_chunk(struct study *study, const struct runner *runner, struct js
 void study_add_head(const struct study *study, struct json_sink *result);
 void study_add_check(const struct study *study, struct json_sink *result);
 void study_add_run(struct study *study, const struct runner *runner, struct json_sink *result);
+
+/* run_jobs.c: each job's time beside its time alone. */
+
+double study_jobs_effort(const struct study *study);
+/* Adds nothing if no item has a job. `runner` is the main run. */
+bool study_add_jobs(struct study *study, const struct runner *runner, struct json_sink *result,
+                    struct error *error);
 
 /* run_fabric.c */
 void study_add_fabric(const struct study *study, struct json_sink *result);

@@ -51,6 +51,13 @@ struct runner_setup study_setup(struct study *study)
     };
 }
 
+double study_effort_of(const struct study *study, const struct plan *plan)
+{
+    struct work one = plan_work(plan);
+    double bytes = (one.local_bytes + one.network_bytes) * (double)plan->item->repeat;
+    return fmin(1, bytes / fmax(study->work.local_bytes + study->work.network_bytes, 1));
+}
+
 struct runner *study_trial(struct study *study, const struct runner_setup *setup, double effort,
                            struct error *error)
 {

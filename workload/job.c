@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "sim/accounts.h"
 #include "workload/completion.h"
+#include "workload/tenants.h"
 
 int64_t job_now_ps(const struct job *job)
 {
@@ -131,7 +132,7 @@ static void describe_unstarted(const struct job *job, struct text *text)
 {
     const struct item_spec *item = job->plan->item;
     if (!job->leaders_left) {
-        double start_s = ps_to_s(item->start_ps + job->plan->lead_in_ps);
+        double start_s = ps_to_s(item_start_ps(item) + job->plan->lead_in_ps);
         text_printf(text, "its start at %s", format_time(start_s).text);
         return;
     }

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/random.h"
+#include "workload/tenants.h"
 
 const struct key target_keys[] = {
     {"deadline", KEY_TIME, offsetof(struct targets, deadline_ps), .positive = true,
@@ -32,6 +33,9 @@ void work_add(struct work *total, const struct work *part, double times)
 bool plan_ranks(struct plan *plan, const char *key, const struct rank_set *given,
                 struct rank_set *resolved, struct error *error)
 {
+    if (item_is_placed(plan->item)) {
+        return item_ranks(plan->item, key, given, resolved, plan->arena, error);
+    }
     struct rank_set *all = &plan->catalogue->all_ranks;
     if (given->all && all->count) {
         *resolved = *all;

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "workload/completion.h"
+#include "workload/tenants.h"
 
 struct notice {
     struct job *job;
@@ -44,7 +45,7 @@ static bool takes_part(const struct runner *runner, uint32_t item)
 static void schedule_start(struct job *job)
 {
     const struct plan *plan = job->plan;
-    int64_t start_ps = job->runner->setup.from_zero ? 0 : plan->item->start_ps;
+    int64_t start_ps = job->runner->setup.from_zero ? 0 : item_start_ps(plan->item);
     int64_t delay_ps = MAX(0, start_ps - job_now_ps(job)) + plan->lead_in_ps;
     engine_set_timer(job->runner->engine, MIN(delay_ps, TIME_MAX_PS),
                      engine_token(SUBJECT_START, plan->index));

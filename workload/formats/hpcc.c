@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/ascii.h"
 #include "workload/formats/flow_list.h"
+#include "workload/tenants.h"
 
 #define FIELD_COUNT 6
 
@@ -49,7 +50,8 @@ static bool read_host(const struct plan *plan, const struct file_params *params,
 {
     const struct fabric *fabric = plan->site->fabric;
     int64_t host;
-    if (!fabric->host_id_count || !params->ranks.all || !parse_count(word, &host, error)) {
+    if (!fabric->host_id_count || !params->ranks.all || item_is_placed(plan->item) ||
+        !parse_count(word, &host, error)) {
         return format_read_rank(params, lines, word, rank, error);
     }
     *rank = fabric_rank_of_host(fabric, host);

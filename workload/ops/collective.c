@@ -173,19 +173,25 @@ static void report(const struct job *job, const struct findings *findings)
 static const struct behaviour behaviour = {begin, done, end, .describe = describe,
                                            .report = report};
 
+/* In the numbers that the user writes, which inside a job are not the fabric's. */
+static uint32_t written_rank(const struct collective_params *params, uint32_t member)
+{
+    return params->ranks.all ? member : params->ranks.ranks[member];
+}
+
 static bool find_root(struct collective_params *params, const struct rank_set *ranks,
                       uint32_t *member, struct error *error)
 {
     if (params->root == KEY_UNSET) {
-        params->root = ranks->ranks[0];
+        params->root = written_rank(params, 0);
     }
     for (*member = 0; *member < ranks->count; ++*member) {
-        if (ranks->ranks[*member] == params->root) {
+        if (written_rank(params, *member) == params->root) {
             return true;
         }
     }
     return FAIL_KEY(error, "root", "rank %u is not among the ranks; give one that is, such as %u",
-                    (uint32_t)params->root, ranks->ranks[0]);
+                    (uint32_t)params->root, written_rank(params, 0));
 }
 
 static void plan_codec(struct plan *plan, struct collective_plan *data)
