@@ -273,9 +273,28 @@ static bool read_line(struct reader *reader, char *const *words, size_t count)
     return !reader->is_open || resume_row(reader, words, count);
 }
 
+/* Terminals' colour codes, ESC [ ... letter, come along when a session is recorded. */
+static void strip_colours(struct text *content)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < content->length; i++) {
+        const char *at = content->chars + i;
+        if (at[0] == '\033' && at[1] == '[') {
+            i += 2 + strspn(at + 2, "0123456789;?");
+        } else {
+            content->chars[kept++] = *at;
+        }
+    }
+    if (content->chars) {
+        content->length = kept;
+        content->chars[kept] = '\0';
+    }
+}
+
 bool nccl_log_read(struct text *content, const char *path, struct nccl_log *log,
                    struct warnings *warnings, struct error *error)
 {
+    strip_colours(content);
     bool done = text_normalise(content, path, error);
     struct reader reader = {
         .lines = lines_start(content, path), .log = log, .warnings = warnings, .error = error};

@@ -184,8 +184,8 @@ static bool take_result(struct validation *run, json_t *row, const json_t *resul
                           copy_field(row, "simulated_busbw_Bps", op, "busbw_Bps")
                     : copy_field(run->object, "status", result, "status") &&
                           copy_field(run->object, "status_text", result, "status_text");
-    static const char *const fields[] = {"closed_form_s", "cut_bound_s", "algorithm",
-                                         "algorithm_detail", "binding"};
+    static const char *const fields[] = {"closed_form_s",    "cut_bound_s", "algorithm",
+                                         "algorithm_detail", "binding",     "nic_bytes"};
     for (size_t i = 0; done && i < COUNT_OF(fields); i++) {
         done = copy_field(row, fields[i], op, fields[i]);
     }

@@ -70,6 +70,17 @@ static json_t *summary_json(const json_t *rows)
     return summary;
 }
 
+static const char *advice(const json_t *first, const json_t *last)
+{
+    if (!is_large(last)) {
+        return first == last ? "one small size alone is often noise, so run the test again"
+                             : "look at launch cost, CPU binding, and NCCL's choice of algorithm";
+    }
+    return number(last, "nic_bytes") > 0
+               ? "look for a slow link, an unused NIC, or GPUDirect RDMA turned off"
+               : "look for an NVLink that is down, or peer access or NVLS turned off";
+}
+
 static json_t *shortfall_json(const json_t *first, const json_t *last, double worst)
 {
     const char *op = json_string_value(json_object_get(first, "op"));
@@ -78,11 +89,9 @@ static json_t *shortfall_json(const json_t *first, const json_t *last, double wo
     struct label sizes =
         first == last ? label_printf("at %s", format_size(from).text)
                       : label_printf("from %s to %s", format_size(from).text, format_size(to).text);
-    const char *advice = is_large(last)
-                             ? "look for a slow link, an unused NIC, or GPUDirect RDMA turned off"
-                             : "look at launch cost, CPU binding, and NCCL's choice of algorithm";
-    json_t *text = json_sprintf("%s %s takes %s%.1f times as long as this fabric allows; %s.", op,
-                                sizes.text, first == last ? "" : "up to ", worst, advice);
+    json_t *text =
+        json_sprintf("%s %s takes %s%.1f times as long as this fabric allows; %s.", op, sizes.text,
+                     first == last ? "" : "up to ", worst, advice(first, last));
     return json_pack("{ss sI sI sf so}", "op", op, "from_bytes", (json_int_t)from, "to_bytes",
                      (json_int_t)to, "slowdown", worst, "text", text);
 }

@@ -61,9 +61,16 @@ size_t syntax_explain(const yaml_parser_t *parser, const char *text, struct erro
         error_set(error, ERROR_INPUT, "a tab indents this line, which YAML forbids; use spaces");
         return parser->problem_mark.line + 1;
     }
-    if (line_holds(line, "\u00a0")) {
-        error_set(error, ERROR_INPUT, "this line holds a no-break space; use ordinary spaces");
+    if (strncmp(line, "```", 3) == 0) {
+        error_set(error, ERROR_INPUT, "this line is a Markdown fence; remove it");
         return parser->problem_mark.line + 1;
+    }
+    /* After a colon, a no-break space is noticed only on the next line. */
+    for (size_t back = 0; back <= MIN(parser->problem_mark.line, 1); back++) {
+        if (line_holds(line_start(text, parser->problem_mark.line - back), "\u00a0")) {
+            error_set(error, ERROR_INPUT, "this line holds a no-break space; use ordinary spaces");
+            return parser->problem_mark.line + 1 - back;
+        }
     }
     const char *advice = remedy(problem, context);
     error_set(error, ERROR_INPUT, "not valid YAML (%s); %s", problem, advice);

@@ -34,6 +34,7 @@ static void every_layout_gives_the_out_of_place_time(void)
 {
     static const char *const layouts[] = {
         ROW,
+        "\033[1;32m1000000\033[0m 250000 float sum -1 " TIMES "\033[",
         "1000000 31250 float 100.00 10.00 8.75 N/A 90.00 11.11 9.72 N/A",
         "1000000 250000 half sum 100.0 10.00 17.50 2e-07 90.0 11.11 19.44 2e-07",
         "1000000 250000 bfloat16 0 100.0 10.00 10.00 0e+00 90.0 11.11 11.11 0e+00",

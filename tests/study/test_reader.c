@@ -105,6 +105,8 @@ static void a_slip_of_syntax_is_named(void)
                    "network.latency: inside { } a comma ends the value");
     CHECK_READS_AS("sweep: {network.latency: [1,5us, 2us]}", "1,5us reads as two values");
     CHECK_READS_AS("network:\n  latency: 1,5us", "s.yaml:2: network.latency: ");
+    CHECK_READS_AS("name: a\nfabric:\u00a0\n  nodes: 8", "s.yaml:2: this line holds a no-break");
+    CHECK_READS_AS("```yaml\nname: a\n```", "Markdown fence");
     CHECK_READS_AS("name: a\n---\nname: b", "s.yaml:3: a second document");
     CHECK_READS_AS("node: !include n.yaml", "the tag !include");
     CHECK_READS_AS("name: \"a\\0b\"", "NUL");
