@@ -51,7 +51,7 @@ static bool run(struct study *study, struct json_sink *result, struct error *err
     struct runner_setup setup = study_setup(study);
     setup.keep_flows = options->flows;
     setup.keep_spans = options->detail;
-    struct runner *runner = study_trial(study, &setup, 1, error);
+    struct runner *runner = study_settle(study, &setup, error);
     if (!runner) {
         return false;
     }

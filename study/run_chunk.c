@@ -113,7 +113,7 @@ double study_chunk_hops(const struct study *study, int64_t chunk_bytes)
            study->network_links * fmax(work->network_transfers, work->network_bytes / chunk);
 }
 
-static bool has_shared_channel(const struct fabric *fabric)
+bool fabric_has_shared_channel(const struct fabric *fabric)
 {
     for (uint32_t i = 0; i < fabric->class_count; i++) {
         if (fabric->classes[i].channel.enabled) {
@@ -127,7 +127,7 @@ static int64_t auto_chunk_bytes(const struct study *study)
 {
     const struct work *work = &study->work;
     const struct network_spec *network = &study->scenario->network;
-    if (has_shared_channel(study->fabric)) {
+    if (fabric_has_shared_channel(study->fabric)) {
         return network->mtu_bytes;
     }
     double byte_hops = LOCAL_LINKS * work->local_bytes + study->network_links * work->network_bytes;

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define EXPLAINED_MAX 100
+
 enum rung {
     RUNG_SCHEDULE,
     RUNG_TOPOLOGY,
@@ -33,7 +35,7 @@ struct ladder {
     struct fabric *flat;
     uint32_t flat_switch;
     struct network_spec spread;
-    bool *only;
+    bool *only; /* by item; as many again follow, for those that have been tried */
 };
 
 /* A rung that adds nothing takes its time from the next. */
@@ -151,25 +153,43 @@ static uint32_t first_wired_switch(const struct fabric *fabric)
     return NO_INDEX;
 }
 
+/* The op with the widest gap, among those that `tried` does not mark; NO_INDEX if none has one. */
+static uint32_t widest_gap(const json_t *ops, const bool *tried)
+{
+    uint32_t widest = NO_INDEX;
+    double widest_s = -1;
+    for (uint32_t i = 0; i < json_array_size(ops); i++) {
+        const json_t *gap = json_object_get(json_array_get(ops, i), "gap_s");
+        if (gap && !tried[i] && fabs(json_number_value(gap)) > widest_s) {
+            widest = i;
+            widest_s = fabs(json_number_value(gap));
+        }
+    }
+    return widest;
+}
+
 static bool explain_all(struct ladder *ladder, struct json_sink *result, struct error *error)
 {
     struct study *study = ladder->study;
-    bool any = false;
-    for (uint32_t i = 0; i < study->workload->count && !study->interrupted; i++) {
-        struct json_sink op = {json_array_get(json_object_get(result->object, "ops"), i),
-                               result->failed};
-        if (!json_object_get(op.object, "gap_s")) {
-            continue;
-        }
-        any = ladder->only[i] = true;
-        if (!explain_op(ladder, &study->workload->plans[i], &op, error)) {
-            return false;
-        }
-        ladder->only[i] = false;
-    }
-    if (!any) {
+    const json_t *ops = json_object_get(result->object, "ops");
+    bool *tried = ladder->only + study->workload->count;
+    uint32_t item = widest_gap(ops, tried);
+    if (item == NO_INDEX) {
         warn(&study->warnings, "--explain has nothing to explain: it needs a collective, send or "
                                "permutation that completed");
+    }
+    for (int count = 0; item != NO_INDEX && !study->interrupted; count++) {
+        if (count == EXPLAINED_MAX) {
+            warn(&study->warnings, "--explain covers only the %d ops with the widest gaps", count);
+            break;
+        }
+        struct json_sink op = {json_array_get(ops, item), result->failed};
+        tried[item] = ladder->only[item] = true;
+        if (!explain_op(ladder, &study->workload->plans[item], &op, error)) {
+            return false;
+        }
+        ladder->only[item] = false;
+        item = widest_gap(ops, tried);
     }
     return true;
 }
@@ -183,7 +203,7 @@ bool study_explain(struct study *study, struct json_sink *result, struct error *
     }
     ladder.flat_switch = first_wired_switch(ladder.flat);
     ladder.spread.routing = ROUTING_SPRAY;
-    ladder.only = calloc(study->workload->count, sizeof *ladder.only);
+    ladder.only = calloc(2 * (size_t)study->workload->count, sizeof *ladder.only);
     bool ok = ladder.only ? explain_all(&ladder, result, error) : FAIL_MEMORY(error);
     free(ladder.only);
     fabric_destroy(ladder.flat);

@@ -16,7 +16,8 @@ struct study {
     struct work work;     /* of every item and repeat, as far as the time limit lets them get */
     double network_links; /* on a typical path through the network */
     double slice_share;   /* of the schedules' natural transfers, once their slices are widened */
-    int64_t chunk_bytes;
+    int64_t chunk_bytes;  /* under `chunk: auto`, an estimate until study_settle() */
+    double last_change;   /* of the times, between its last two passes; or NAN */
 
     /* For progress, in units of the main run. */
     double effort_total, effort_done, trial_effort, share_told;
@@ -44,7 +45,13 @@ bool study_set_slices(struct study *study, double share, struct error *error);
 double study_chunk_hops(const struct study *study, int64_t chunk_bytes);
 #define CHUNK_HOPS_MAX 2e11
 
-/* run_coarse.c: says whether the chunk was coarse for what happened. */
+bool fabric_has_shared_channel(const struct fabric *fabric);
+
+/* run_settle.c */
+
+/* The main run. Under `chunk: auto` it may take several passes, and sets the study's chunk. */
+struct runner *study_settle(struct study *study, struct runner_setup *setup, struct error *error);
+/* Says whether the chunk was coarse for what happened. */
 void study_add_chunk(struct study *study, const struct runner *runner, struct json_sink *result);
 
 /* run_result.c */

@@ -60,6 +60,11 @@ void completion_add(struct job *job, int64_t bytes, int64_t time_ps, int64_t lon
     job->completion->in_time += time_ps <= job->plan->flow_deadline_ps;
 }
 
+double completion_percentile_s(struct completion *completion, double share)
+{
+    return samples_percentile(&completion->all.time_s, share);
+}
+
 static void report_samples(struct samples *samples, const char *section, const char *name,
                            const struct findings *findings)
 {

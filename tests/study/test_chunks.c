@@ -1,0 +1,106 @@
+/* chunk: auto, the warning on coarse chunks, and --refine. */
+#include "tests/support/check.h"
+#include "tests/support/simulate.h"
+
+#define SWITCH(nodes) "fabric: {topology: switch, nodes: " #nodes "}\n"
+#define NETWORK(keys) "network: {rate: 400Gbps, latency: 1us, " keys "}\n"
+#define INCAST(size) SWITCH(9) "workload: [{op: send, from: 1-8, to: 0, size: " size "}]\n"
+
+static bool is_coarse(const json_t *result)
+{
+    return json_is_true(json_at(result, "chunk.coarse"));
+}
+
+static void a_small_run_uses_single_packets(void)
+{
+    json_t *result = simulate(IDEAL_NETWORK INCAST("10MB"));
+    CHECK_EQUAL(number_at(result, "chunk_bytes"), 4096);
+    CHECK(!is_coarse(result));
+}
+
+static void the_estimate_is_near_ten_million_hops_at_any_scale(void)
+{
+    for (int nodes = 2; nodes <= 1024; nodes *= 8) {
+        json_t *check = simulate_check(IDEAL_NETWORK "fabric: {topology: switch, nodes: %d}\n"
+                                                     "workload: [{op: allreduce, algorithm: ring, "
+                                                     "size: 80GB}]",
+                                       nodes);
+        CHECK_BETWEEN(number_at(check, "work.chunk_hops"), 9e6, 1e7);
+    }
+}
+
+static void flows_that_share_no_link_go_coarser_and_stay_exact(void)
+{
+    json_t *result = simulate(
+        IDEAL_NETWORK SWITCH(64) "workload: [{op: allreduce, algorithm: ring, size: 16GB}]");
+    CHECK_BETWEEN(number_at(result, "network.chunk_hops"), 1, 1e6);
+    CHECK_NEAR(number_at(result, "time_s"), 126 * (2e-6 + (250e6 * WIRE_FACTOR + 4160) / LINE_BPS),
+               1e-5);
+    CHECK(!is_coarse(result));
+}
+
+static void a_run_with_pauses_does_not_stop_at_a_coarse_pass(void)
+{
+    json_t *result = simulate(IDEAL_NETWORK INCAST("500MB"));
+    CHECK(number_at(result, "network.pauses") > 0);
+    CHECK_EQUAL(number_at(result, "chunk_bytes"), 4096);
+}
+
+static void a_small_op_beside_a_large_one_keeps_the_chunk_fine(void)
+{
+    json_t *result = simulate(IDEAL_NETWORK SWITCH(3) "workload:\n"
+                                                      "- {op: send, from: 0, to: 1, size: 4GB}\n"
+                                                      "- {op: send, from: 0, to: 2, size: 40KB, "
+                                                      "start: 1ms}\n");
+    /* Its ten packets take turns with the large flow's. */
+    CHECK_NEAR(number_at(result, "ops.1.time_s"), 2e-6 + 20 * 4160 / LINE_BPS, 0.05);
+}
+
+static void a_shared_channel_gets_single_packets(void)
+{
+    json_t *check = simulate_check(NETWORK("shared_channel: true") INCAST("10GB"));
+    CHECK_EQUAL(number_at(check, "chunk_bytes"), 4096);
+}
+
+static void a_chunk_that_is_coarse_for_what_happened_says_so(void)
+{
+    const char *cases[][2] = {
+        {NETWORK("congestion_control: dcqcn") INCAST("20MB"), "congestion control"},
+        {NETWORK("flow_control: none, buffer: 2MB") INCAST("2MB"), "lost"},
+        {IDEAL_NETWORK INCAST("20MB"), "paused"},
+        {IDEAL_NETWORK SWITCH(4) "workload: [{op: alltoall, size: 1MB}]\n", "few chunks"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        json_t *result = simulate("%srun: {chunk: 512KiB}", cases[i][0]);
+        CHECK(is_coarse(result));
+        CHECK_CONTAINS(text_at(result, "chunk.text"), cases[i][1]);
+        CHECK_CONTAINS(text_at(result, "warnings.0"), "--refine");
+        CHECK(!is_coarse(simulate("%srun: {chunk: packet}", cases[i][0])));
+    }
+}
+
+static void refining_reports_the_times_of_runs_at_those_chunks(void)
+{
+    const char *format = IDEAL_NETWORK "fabric: {topology: fat-tree, radix: 4}\nrun: {chunk: %s}\n"
+                                       "workload: [{op: alltoall, size: 4MB}]";
+    json_t *result = simulate_with((struct run_options){.refine = true}, format, "128KiB");
+    double exact_s = number_at(simulate(format, "packet"), "time_s");
+    CHECK_EQUAL(number_at(result, "refine.runs.0.time_s"), number_at(result, "time_s"));
+    CHECK_EQUAL(number_at(result, "refine.runs.1.time_s"),
+                number_at(simulate(format, "32KiB"), "time_s"));
+    CHECK_EQUAL(number_at(result, "refine.runs.2.time_s"), exact_s);
+    CHECK_NEAR(number_at(result, "refine.runs.2.change"), exact_s / number_at(result, "time_s") - 1,
+               1e-9);
+    CHECK(json_is_true(json_at(result, "refine.exact")));
+    result = simulate_with((struct run_options){.refine = true}, format, "packet");
+    CHECK_CONTAINS(text_at(result, "refine.text"), "already");
+}
+
+TEST_MAIN(TEST(a_small_run_uses_single_packets),
+          TEST(the_estimate_is_near_ten_million_hops_at_any_scale),
+          TEST(flows_that_share_no_link_go_coarser_and_stay_exact),
+          TEST(a_run_with_pauses_does_not_stop_at_a_coarse_pass),
+          TEST(a_small_op_beside_a_large_one_keeps_the_chunk_fine),
+          TEST(a_shared_channel_gets_single_packets),
+          TEST(a_chunk_that_is_coarse_for_what_happened_says_so),
+          TEST(refining_reports_the_times_of_runs_at_those_chunks))
