@@ -1,5 +1,6 @@
 #include "cli/console.h"
 
+#include "base/units.h"
 #include "cli/json_write.h"
 
 #include <errno.h>
@@ -31,39 +32,57 @@ int console_fail(const struct error *error)
     return error->kind == ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_CANNOT_GO_ON;
 }
 
-struct shown_warnings {
-    const char *lines[WARNINGS_SHOWN];
+struct warning_kinds {
+    const char *first[WARNINGS_SHOWN];
+    size_t similar[WARNINGS_SHOWN];
     size_t count, left_out;
 };
 
-static void show_warnings(const json_t *object, struct shown_warnings *shown)
+static bool differ_only_in_numbers(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, "0123456789.,");
+        b += strspn(b, "0123456789.,");
+        if (*a != *b || !*a) {
+            return *a == *b;
+        }
+    }
+}
+
+static void gather_warnings(const json_t *object, bool fold_similar, struct warning_kinds *kinds)
 {
     const json_t *warnings = json_object_get(object, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++) {
         const char *line = json_string_value(json_array_get(warnings, i));
-        bool fresh = line != NULL;
-        for (size_t k = 0; fresh && k < shown->count; k++) {
-            fresh = strcmp(line, shown->lines[k]) != 0;
+        size_t kind = fold_similar ? 0 : kinds->count;
+        while (line && kind < kinds->count && !differ_only_in_numbers(line, kinds->first[kind])) {
+            kind++;
         }
-        if (fresh && shown->count == WARNINGS_SHOWN) {
-            shown->left_out++;
-        } else if (fresh) {
-            shown->lines[shown->count++] = line;
-            console_note("warning: %s", line);
+        if (!line || kind == WARNINGS_SHOWN) {
+            kinds->left_out += line != NULL;
+        } else if (kind < kinds->count) {
+            kinds->similar[kind] += strcmp(line, kinds->first[kind]) != 0;
+        } else {
+            kinds->first[kinds->count++] = line;
         }
     }
 }
 
 void console_warnings(const json_t *object)
 {
-    struct shown_warnings shown = {0};
-    show_warnings(object, &shown);
+    struct warning_kinds kinds = {0};
+    gather_warnings(object, false, &kinds);
     const json_t *points = json_object_get(object, "points");
     for (size_t i = 0; i < json_array_size(points); i++) {
-        show_warnings(json_object_get(json_array_get(points, i), "result"), &shown);
+        gather_warnings(json_object_get(json_array_get(points, i), "result"), true, &kinds);
     }
-    if (shown.left_out) {
-        console_note("warning: and %zu more, which --json lists", shown.left_out);
+    for (size_t kind = 0; kind < kinds.count; kind++) {
+        size_t similar = kinds.similar[kind];
+        console_note("warning: %s%s", kinds.first[kind],
+                     similar ? label_printf(" (and %zu more like it)", similar).text : "");
+    }
+    if (kinds.left_out) {
+        console_note("warning: and %zu more, which --json lists", kinds.left_out);
     }
 }
 

@@ -25,7 +25,7 @@ int console_fail(const struct error *error);
 /* A line on standard error. Control characters, which a user's text may hold, are replaced. */
 PRINTF_LIKE(1) void console_note(const char *format, ...);
 
-/* Prints the object's "warnings", and those of its points, each once. */
+/* Prints the object's "warnings", and those of its points, each kind once. */
 void console_warnings(const json_t *object);
 
 /* These write to standard output, and fail if it does not take every byte. */

@@ -1,11 +1,11 @@
-# Which all-reduce wins at each gradient size from 0.1 to 80 GB, on 64 H100s?
+# Which all-reduce wins at each size on 64 H100s, for gradients of 0.1 to 80 GB and below?
 #
-# Of the three textbook algorithms, hierarchical wins throughout, because it alone uses every NIC.
-# A ring for each NIC uses them all too, and keeps NVLink and the network busy at once, but pays the
-# latency of 126 steps. It overtakes hierarchical once the message is large enough to hide those.
+# From 0.1 to 80 GB bandwidth decides, so the order never changes: hierarchical beats the single
+# ring and the tree because it uses every NIC, and a ring for each NIC beats it in turn by keeping
+# NVLink and the network busy at once. The crossovers lie far below, where the number of steps
+# counts: 12 for the tree, 28 for hierarchical, 126 for a ring.
 #
-# Try: --set sweep.workload.grads.size=1KB..100MB   (the tree's range)
-#      --out frontier                               (the plot, with the crossover marked)
+# Try: --out frontier   (the plot, with its crossovers)
 name: algorithm-frontier
 node: h100
 fabric:
@@ -15,7 +15,7 @@ network: ib-ndr
 workload:
   - {name: grads, op: allreduce}
 sweep:
-  workload.grads.size: [100MB, 300MB, 1GB, 4GB, 16GB, 80GB]
+  workload.grads.size: [10kB, 1MB, 10MB, 100MB, 1GB, 16GB, 80GB]
   schedule:
     ring: {workload.grads.algorithm: ring}
     tree: {workload.grads.algorithm: tree}

@@ -7,7 +7,7 @@
 name: interconnects
 node: h100
 fabric:
-  topology: rail
+  topology: switch
   nodes: 8
 network: ib-ndr
 workload:

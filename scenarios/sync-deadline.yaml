@@ -7,7 +7,7 @@
 name: sync-deadline
 node: h100
 fabric:
-  topology: rail
+  topology: switch
   nodes: 8
 network: ethernet-100g
 workload:

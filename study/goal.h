@@ -34,5 +34,5 @@ bool goal_read(const struct tree *tree, struct goal *goal, struct error *error);
 /* Refuses a goal that names an op which this result of study_check() does not have. */
 bool goal_check_ops(const struct goal *goal, const json_t *check, struct error *error);
 
-/* Adds "the least cost_usd with time_s within 5% of the best". */
+/* Adds "the least cost with time within 5% of the best". */
 void goal_describe(const struct goal *goal, const char *metric, struct text *text);

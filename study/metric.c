@@ -184,3 +184,26 @@ struct label metric_format(const char *name, double value)
         return fabs(value) >= 1000 ? format_count(value) : label_printf("%.4g", value);
     }
 }
+
+const char *metric_words(const char *name)
+{
+    static const char *const words[][2] = {
+        {"time_s", "time"},
+        {"exposed_s", "exposed time"},
+        {"cost_usd", "cost"},
+        {"power_W", "power"},
+        {"algbw_Bps", "algbw"},
+        {"busbw_Bps", "busbw"},
+        {"tokens_per_s", "tokens a second"},
+        {"network.pauses", "pauses"},
+        {"network.drops", "drops"},
+        {"network.ecn_marks", "ECN marks"},
+        {"network.peak_queue_bytes", "peak queue"},
+    };
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcmp(name, words[i][0]) == 0) {
+            return words[i][1];
+        }
+    }
+    return name;
+}

@@ -21,3 +21,6 @@ bool metric_more_is_better(const char *name);
 /* Both go by the unit in the name. A bare number is in that unit. */
 bool metric_parse(const char *name, const char *text, double *value, struct error *error);
 struct label metric_format(const char *name, double value);
+
+/* For a sentence: "cost" for cost_usd. A rarer metric keeps its name. */
+const char *metric_words(const char *name);

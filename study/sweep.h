@@ -50,9 +50,11 @@ size_t sweep_place(const struct sweep *sweep, size_t group, size_t axis);
 size_t sweep_count(const struct sweep *sweep, uint32_t axes);
 size_t sweep_member(const struct sweep *sweep, uint32_t fixed, size_t slice, size_t member);
 
-/* A group's values on some axes: as an object from key to value, and as "size = 1GB, ...". */
+/* A group's values on some axes: as an object from key to value, and as
+ * "size = 1GB, algorithm = ring" or, if brief, "size 1GB, ring". */
 json_t *sweep_set_json(const struct sweep *sweep, size_t group, uint32_t axes);
-void sweep_describe(const struct sweep *sweep, size_t group, uint32_t axes, struct text *text);
+void sweep_describe(const struct sweep *sweep, size_t group, uint32_t axes, bool brief,
+                    struct text *text);
 
 /* One value of an axis, and any YAML, as JSON. Plain numbers and booleans are not quoted. */
 json_t *axis_value_json(const struct axis *axis, size_t place);

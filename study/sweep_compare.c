@@ -1,33 +1,11 @@
 /* Picks the best group under each set of conditions, if the intervals allow it, and the Pareto
  * front of cost and time. */
+#include "study/sweep_compare.h"
+
 #include "study/metric.h"
-#include "study/sweep_fold.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-
-/* A lead smaller than this is within what another ECMP seed has been seen to change. */
-#define LUCK_SHARE 0.2
-#define RIVALS_NAMED 3
-
-struct rival {
-    size_t group;
-    struct summary score; /* negated when the goal maximises, so that less is better */
-    struct summary time;  /* settles equal scores, such as equal costs */
-    double cost_usd;
-    bool complete;
-    /* Whether it meets the constraints: at its mean, all over its interval, anywhere in it. */
-    bool feasible, surely_feasible, maybe_feasible;
-};
-
-struct comparison {
-    const struct fold *fold;
-    struct rival *rivals;
-    size_t count;
-    const struct rival *leader;
-    json_t *entry;
-};
 
 static struct summary lower_is_better(struct summary summary, bool negate)
 {
@@ -125,111 +103,6 @@ static bool list_contenders(const struct comparison *comparison, json_t *contend
     return ok;
 }
 
-static void add_name(const struct fold *fold, size_t group, struct text *text)
-{
-    uint32_t choices = 0;
-    for (size_t i = 0; i < fold->sweep->axis_count; i++) {
-        choices |= (uint32_t)(fold->sweep->axes[i].count > 1) << i;
-    }
-    sweep_describe(fold->sweep, group, choices & ~fold->sweep->conditions, text);
-}
-
-static void describe_tie(const struct comparison *comparison, const json_t *tied, struct text *text)
-{
-    const struct fold *fold = comparison->fold;
-    size_t count = json_array_size(tied);
-    bool spread = false;
-    text_add(text, "No single best: ");
-    for (size_t i = 0; i < count; i++) {
-        size_t group = (size_t)json_integer_value(json_array_get(tied, i));
-        spread = spread || fold_summary(fold, group, "time_s").stddev > 0;
-        if (i < RIVALS_NAMED) {
-            text_add(text, !i ? "" : i + 1 < count ? "; " : " and ");
-            add_name(fold, group, text);
-        }
-    }
-    if (count > RIVALS_NAMED) {
-        text_printf(text, " and %zu more", count - RIVALS_NAMED);
-    }
-    if (spread) {
-        text_printf(text,
-                    " cannot be told apart by the 95%% intervals of %zu seeds; more may do it.",
-                    fold->sweep->seeds);
-    } else {
-        text_printf(text, " give the same %s.", fold->metric);
-    }
-}
-
-static bool hashes_among_paths(const json_t *result)
-{
-    const json_t *network = json_object_get(json_object_get(result, "scenario"), "network");
-    const char *routing = json_string_value(json_object_get(network, "routing"));
-    return routing && strcmp(routing, "ecmp") == 0 && metric_of(result, "switches") > 1;
-}
-
-static void describe_winner(const struct comparison *comparison, struct text *text)
-{
-    const struct fold *fold = comparison->fold;
-    const struct rival *leader = comparison->leader;
-    double value = fold->maximize ? -leader->score.mean : leader->score.mean;
-    add_name(fold, leader->group, text);
-    text_printf(text, " is best, with %s of %s", fold->metric,
-                metric_format(fold->metric, value).text);
-    const struct rival *second = NULL;
-    bool luck = false;
-    for (size_t i = 0; i < comparison->count; i++) {
-        const struct rival *rival = &comparison->rivals[i];
-        if (rival != leader && rival->feasible &&
-            (!second || rival->score.mean < second->score.mean)) {
-            second = rival;
-        }
-        luck =
-            luck || (rival != leader &&
-                     fabs(rival->time.mean - leader->time.mean) < LUCK_SHARE * rival->time.mean &&
-                     (hashes_among_paths(fold_sample(fold, rival->group)) ||
-                      hashes_among_paths(fold_sample(fold, leader->group))));
-    }
-    if (second) {
-        text_add(text, "; next is ");
-        add_name(fold, second->group, text);
-        value = fold->maximize ? -second->score.mean : second->score.mean;
-        text_printf(text, ", with %s", metric_format(fold->metric, value).text);
-    }
-    text_add(text, luck && fold->sweep->seeds == 1
-                       ? ". ECMP's luck could change that; set run.seeds to find out."
-                       : ".");
-}
-
-static json_t *verdict(const struct comparison *comparison, const json_t *contenders)
-{
-    size_t complete = 0;
-    for (size_t i = 0; i < comparison->count; i++) {
-        complete += comparison->rivals[i].complete;
-    }
-    struct text text = {0};
-    if (!comparison->leader) {
-        text_add(&text, complete ? "No point meets the goal." : "No point completed.");
-    } else if (comparison->count == 1) {
-        const struct fold *fold = comparison->fold;
-        struct summary value = fold_summary(fold, comparison->leader->group, fold->metric);
-        text_printf(&text, "%s is %s", fold->metric, metric_format(fold->metric, value.mean).text);
-        if (value.count > 1) {
-            text_printf(&text, ", give or take %s (95%% interval of the mean of %zu seeds)",
-                        metric_format(fold->metric, value.ci_high - value.mean).text, value.count);
-        }
-        text_add(&text, ".");
-    } else if (json_array_size(contenders) > 1) {
-        describe_tie(comparison, contenders, &text);
-    } else {
-        describe_winner(comparison, &text);
-    }
-    if (complete && complete < comparison->count) {
-        text_printf(&text, " %zu of %zu did not complete.", comparison->count - complete,
-                    comparison->count);
-    }
-    return take_text(&text);
-}
-
 static bool mark_groups(const struct comparison *comparison, const json_t *contenders)
 {
     json_t *groups = comparison->fold->groups;
@@ -302,7 +175,7 @@ static bool compare(struct comparison *comparison, size_t slice, json_t *compari
     if (!append(comparisons, entry) || !list_contenders(comparison, contenders) ||
         !mark_groups(comparison, contenders) ||
         !put(entry, "separable", json_boolean(json_array_size(contenders) == 1)) ||
-        !put(entry, "verdict", verdict(comparison, contenders))) {
+        !put(entry, "verdict", comparison_verdict(comparison, contenders))) {
         return false;
     }
     if (json_array_size(contenders) == 1) {

@@ -1,6 +1,8 @@
 /* A sweep's values, as JSON and in words. */
 #include "study/sweep.h"
 
+#include "base/names.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -92,14 +94,32 @@ static const char *short_key(const struct sweep *sweep, const struct axis *axis)
     return dot ? dot + 1 : axis->key;
 }
 
-void sweep_describe(const struct sweep *sweep, size_t group, uint32_t axes, struct text *text)
+/* "ring" says what it is; "4", "true" and "none" need their key. */
+static bool speaks_for_itself(const struct axis *axis, const struct tree *value)
+{
+    static const char *const vague[] = {"true", "false", "none", "auto", "on", "off", "yes", "no"};
+    const char *name = axis->has_variants         ? value->key
+                       : value->type == TREE_TEXT ? value->text
+                                                  : "";
+    bool clear = name[0] >= 'A';
+    for (size_t i = 0; i < COUNT_OF(vague); i++) {
+        clear = clear && !names_match(name, vague[i]);
+    }
+    return clear;
+}
+
+void sweep_describe(const struct sweep *sweep, size_t group, uint32_t axes, bool brief,
+                    struct text *text)
 {
     const char *separator = "";
     for (size_t i = 0; i < sweep->axis_count; i++) {
         const struct axis *axis = &sweep->axes[i];
         const struct tree *value = &axis->values[sweep_place(sweep, group, i)];
         if (axes >> i & 1) {
-            text_printf(text, "%s%s = ", separator, short_key(sweep, axis));
+            text_add(text, separator);
+            if (!brief || !speaks_for_itself(axis, value)) {
+                text_printf(text, brief ? "%s " : "%s = ", short_key(sweep, axis));
+            }
             add_value(axis->has_variants ? &(struct tree){.type = TREE_TEXT, .text = value->key}
                                          : value,
                       text);
@@ -112,7 +132,7 @@ bool sweep_blame(const struct sweep *sweep, size_t group, struct error *error)
 {
     if (error->kind == ERROR_INPUT && sweep->axis_count) {
         struct text point = {0};
-        sweep_describe(sweep, group, ALL_AXES, &point);
+        sweep_describe(sweep, group, ALL_AXES, false, &point);
         size_t length = strlen(error->message);
         snprintf(error->message + length, sizeof error->message - length, " (at the point %.300s)",
                  text_chars(&point));

@@ -154,7 +154,7 @@ static bool add_goal(const struct fold *fold)
     json_t *warnings = json_object_get(fold->result, "warnings");
     bool ok = put(fold->result, "metric", json_string(fold->metric)) &&
               put(fold->result, "maximize", json_boolean(fold->maximize));
-    if (!ok || !goal->origin) {
+    if (!ok || !(goal->metric || goal->constraint_count)) {
         return ok;
     }
     for (size_t i = 0; ok && i < goal->constraint_count; i++) {

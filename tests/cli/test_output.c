@@ -48,7 +48,7 @@ static void stale_figures_go_and_the_users_files_stay(void)
 {
     shell(THREE_SIZES, "weft run - --out fresh");
     shell(SMALL, "weft run - --out reused; echo mine > reused/notes.csv; echo mine > outside.svg; "
-                 "printf 'notes.csv\\n../outside.svg\\n' >> reused/.weft-files");
+                 "echo ../outside.svg >> reused/.weft-files");
     shell(THREE_SIZES, "weft run - --out reused");
     CHECK_TEXT(shell(NULL, "LC_ALL=C diff -r fresh reused; cat outside.svg").out,
                "Only in reused: notes.csv\nmine\n");

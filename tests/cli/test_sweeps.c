@@ -40,8 +40,8 @@ static void a_sweeps_saved_scenario_runs_to_the_same_result(void)
 static void ranges_hold_both_ends_and_the_values_between(void)
 {
     static const char *const cases[][3] = {
-        {"workload.a.size", "1KB..5KB", "1KB 2KB 4KB 5KB "},
-        {"workload.a.size", "1KB..1MB factor 10", "1KB 10KB 100KB 1MB "},
+        {"workload.a.size", "1KB..5KB", "1KB 2kB 4kB 5KB "},
+        {"workload.a.size", "1KB..1MB factor 10", "1KB 10kB 100kB 1MB "},
         {"workload.a.size", "1 KiB .. 1 MiB, count 3", "1 KiB 32KiB 1 MiB "},
         {"workload.a.size", "1KB..10KB count 3", "1KB 3160B 10KB "},
         {"workload.a.size", "{from: 1MB, to: 3MB, step: 1MB}", "1MB 2MB 3MB "},

@@ -6,6 +6,8 @@
 #define NVLINK_BPS 450e9
 /* One ring moves 2(N - 1)/N of the buffer through each link that it uses. */
 #define RING_BYTES (2 * 63.0 / 64 * 16e9)
+/* These flows are long and share no link, so large chunks give the same times sooner. */
+#define COARSE "--set run.chunk=16MB"
 
 static double time_of(const json_t *sweep, int point)
 {
@@ -28,7 +30,7 @@ static void gradient_sync_is_won_by_hierarchy_and_lost_by_the_tree(void)
     for (int point = 0; point < 3; point++) {
         CHECK_TEXT(text_at(sweep, "points.%d.result.ops.0.binding", point), "bandwidth");
     }
-    struct outcome table = shell(NULL, "weft run gradient-sync");
+    struct outcome table = shell(NULL, "weft run gradient-sync " COARSE);
     CHECK_CONTAINS(table.out, "closed form");
     CHECK_CONTAINS(table.out, "bandwidth");
 }
@@ -42,21 +44,24 @@ static void interconnects_need_hierarchy_unless_all_is_nvlink(void)
     CHECK_BETWEEN(time_of(sweep, 6) / time_of(sweep, 8), 0, 1.02);
 }
 
-static void on_the_frontier_a_ring_per_nic_overtakes_hierarchy(void)
+static void the_frontier_passes_from_the_tree_to_hierarchy_to_a_ring_per_nic(void)
 {
-    json_t *sweep = command_example("algorithm-frontier", "");
-    CHECK_EQUAL(number_at(sweep, "axes.0.numbers.0"), 0.1e9);
-    CHECK_EQUAL(number_at(sweep, "axes.0.numbers.5"), 80e9);
-    for (int first = 0; first < 24; first += 4) {
-        CHECK(time_of(sweep, first + 2) < MIN(time_of(sweep, first), time_of(sweep, first + 1)));
+    json_t *sweep = command_example("algorithm-frontier", COARSE);
+    CHECK_EQUAL(number_at(sweep, "axes.0.numbers.3"), 0.1e9);
+    CHECK_EQUAL(number_at(sweep, "axes.0.numbers.6"), 80e9);
+    for (int ring = 3 * 4; ring < 7 * 4; ring += 4) {
+        CHECK(time_of(sweep, ring + 2) < MIN(time_of(sweep, ring), time_of(sweep, ring + 1)));
+        CHECK(is_best(sweep, ring + 3));
     }
-    CHECK_TEXT(text_at(sweep, "crossovers.0.from.schedule"), "hierarchical");
-    CHECK_TEXT(text_at(sweep, "crossovers.0.to.schedule"), "ring-per-nic");
+    CHECK_TEXT(text_at(sweep, "crossovers.0.from.schedule"), "tree");
+    CHECK_TEXT(text_at(sweep, "crossovers.1.from.schedule"), "hierarchical");
+    CHECK_TEXT(text_at(sweep, "crossovers.1.to.schedule"), "ring-per-nic");
+    CHECK_BETWEEN(number_at(sweep, "crossovers.1.size_bytes"), 1e6, 0.1e9);
 }
 
 static void the_gain_from_hierarchy_vanishes_with_one_gpu_a_node(void)
 {
-    json_t *sweep = command_example("hierarchy-gain", "");
+    json_t *sweep = command_example("hierarchy-gain", COARSE);
     for (int row = 0, gpus = 8; gpus >= 1; row++, gpus /= 2) {
         double nodes = 64.0 / gpus;
         double local_s = 2 * (gpus - 1.0) / gpus * 16e9 / NVLINK_BPS;
@@ -78,6 +83,6 @@ static void the_deadline_needs_overlap_and_compression_together(void)
 
 TEST_MAIN(TEST(gradient_sync_is_won_by_hierarchy_and_lost_by_the_tree),
           TEST(interconnects_need_hierarchy_unless_all_is_nvlink),
-          TEST(on_the_frontier_a_ring_per_nic_overtakes_hierarchy),
+          TEST(the_frontier_passes_from_the_tree_to_hierarchy_to_a_ring_per_nic),
           TEST(the_gain_from_hierarchy_vanishes_with_one_gpu_a_node),
           TEST(the_deadline_needs_overlap_and_compression_together))
