@@ -12,7 +12,7 @@
 #define AUTO_TRANSFERS 1e6
 #define AUTO_BUCKET_BYTES 80e6
 #define AUTO_SHARD_BYTES 2e6
-#define AUTO_BUCKETS_MIN 4
+#define AUTO_BUCKETS_MIN 8
 #define BUCKETS_MAX 1e6
 
 static const struct behaviour behaviour = {training_begin, training_done, training_end,
@@ -63,28 +63,46 @@ static void choose_merge(struct training *training)
     training->merge_layers = (uint32_t)fmax(1, fmin(wanted, layers));
 }
 
-static bool choose_bucket(struct training *training, struct error *error)
+/* The weights that the ranks of one pipeline hold between them. */
+static double pipeline_bytes(const struct training *training)
 {
     const struct training_spec *spec = training->spec;
     const struct model_parts *parts = &training->parts;
-    double copy_bytes = BYTES_PER_NUMBER / (double)spec->tp *
-                        (training->layers * (parts->attention.parameters +
-                                             parts->mlp.parameters / (double)spec->ep) +
-                         parts->embedding.parameters + parts->head.parameters);
-    double bytes = (double)spec->bucket_bytes;
-    if (spec->bucket_bytes == TRAINING_AUTO) {
-        double rings = spec->sharding == SHARDING_FSDP ? 3 * (double)spec->micro_batches : 2;
-        double affordable = AUTO_TRANSFERS / (rings * training->rank_count * (double)spec->dp);
-        double buckets = fmin(fmax(affordable, AUTO_BUCKETS_MIN) * (double)spec->pp, BUCKETS_MAX);
-        bytes = fmax(fmax(AUTO_BUCKET_BYTES, AUTO_SHARD_BYTES * (double)spec->dp),
-                     ceil(copy_bytes / buckets / 1e6) * 1e6);
-    } else if (spec->dp > 1 && copy_bytes / bytes > BUCKETS_MAX) {
-        return FAIL_KEY(
-            error, "bucket", "there would be %s buckets, and the limit is %s; give a larger size",
-            format_count(ceil(copy_bytes / bytes)).text, format_count(BUCKETS_MAX).text);
+    double layer = parts->attention.parameters + parts->mlp.parameters / (double)spec->ep;
+    return (training->layers * layer + parts->embedding.parameters + parts->head.parameters) *
+           BYTES_PER_NUMBER / (double)spec->tp;
+}
+
+static int64_t auto_bucket_bytes(struct plan *plan, const struct training *training)
+{
+    const struct training_spec *spec = training->spec;
+    double laps = spec->sharding == SHARDING_FSDP ? 3 * (double)spec->micro_batches : 2;
+    double affordable = AUTO_TRANSFERS / (laps * training->rank_count * (double)spec->dp);
+    double buckets = fmin(fmax(affordable, AUTO_BUCKETS_MIN) * (double)spec->pp, BUCKETS_MAX);
+    double quick_bytes = ceil(pipeline_bytes(training) / buckets / 1e6) * 1e6;
+    double usual_bytes = fmax(AUTO_BUCKET_BYTES, AUTO_SHARD_BYTES * (double)spec->dp);
+    if (quick_bytes > usual_bytes && spec->dp > 1) {
+        warn(&plan->notes,
+             "buckets are %s, to keep the run short; smaller ones, such as bucket: %s, overlap "
+             "better",
+             format_size(quick_bytes).text, exact_size((int64_t)usual_bytes).text);
     }
-    training->bucket_bytes = (int64_t)bytes;
-    return true;
+    return (int64_t)fmax(quick_bytes, usual_bytes);
+}
+
+static bool choose_bucket(struct plan *plan, struct training *training, struct error *error)
+{
+    const struct training_spec *spec = training->spec;
+    if (spec->bucket_bytes == TRAINING_AUTO) {
+        training->bucket_bytes = auto_bucket_bytes(plan, training);
+        return true;
+    }
+    training->bucket_bytes = spec->bucket_bytes;
+    double buckets = ceil(pipeline_bytes(training) / (double)spec->bucket_bytes);
+    return spec->dp == 1 || buckets <= BUCKETS_MAX ||
+           FAIL_KEY(error, "bucket",
+                    "there would be %s buckets, and the limit is %s; give a larger size",
+                    format_count(buckets).text, format_count(BUCKETS_MAX).text);
 }
 
 static void note_unused(struct plan *plan, const struct training *training, uint32_t offered)
@@ -160,7 +178,7 @@ static bool prepare(struct plan *plan, void *params, struct error *error)
     find_peak(plan, training);
     find_parts(training);
     choose_merge(training);
-    if (!choose_bucket(training, error) || !training_route_tokens(plan, training, error) ||
+    if (!choose_bucket(plan, training, error) || !training_route_tokens(plan, training, error) ||
         !training_write_passes(plan, training, error) ||
         !training_plan_calls(plan, training, error)) {
         return false;

@@ -3,11 +3,11 @@
 
 #include <math.h>
 
-const char *const parallelism_names[PARALLELISMS] = {"tensor", "pipeline", "data", "expert"};
+const char *const parallelism_names[PARALLELISMS] = {"tensor", "expert", "pipeline", "data"};
 
 static int64_t degree_of(const struct training_spec *spec, enum parallelism kind)
 {
-    const int64_t degrees[PARALLELISMS] = {spec->tp, spec->pp, spec->dp, spec->ep};
+    const int64_t degrees[PARALLELISMS] = {spec->tp, spec->ep, spec->pp, spec->dp};
     return degrees[kind];
 }
 
@@ -129,7 +129,7 @@ void training_report(const struct job *job, const struct findings *findings)
     size_t row = 0;
     for (enum parallelism kind = 0; kind < PARALLELISMS; kind++) {
         if (degree_of(spec, kind) > 1) {
-            found_number(findings, row_path(row++, "exposed_s").text, totals.exposed_s[kind]);
+            found_time(findings, row_path(row++, "exposed_s").text, totals.exposed_ps[kind]);
         }
     }
 }

@@ -5,10 +5,10 @@
 
 #define TIMELINE_STAGES 16
 
-/* What lies behind an event. It is handed on along each dependency. */
+/* When an event would come, into the step, on networks where some communication takes no time:
+ * on clock k, only the kinds before k take theirs. It is handed on along each dependency. */
 struct trail {
-    int64_t free_ps; /* when it would come, into the step, if communication took no time */
-    int64_t path_ps[PARALLELISMS]; /* communication on the chain of events that it waited for */
+    int64_t clocks_ps[PARALLELISMS];
 };
 
 /* The trail of a message, or of the last rank to join a collective, and when that was. */
@@ -72,14 +72,18 @@ static struct actor actor_at(struct job *job, uint32_t position)
     return (struct actor){job, job->plan->data, step, &step->workers[position], position};
 }
 
-/* If it did not have to wait for the other, its own path stays the critical one. */
-static void follow(struct trail *trail, const struct trail *other, bool waited)
+static void follow(struct trail *trail, const struct trail *other)
 {
-    int64_t free_ps = MAX(trail->free_ps, other->free_ps);
-    if (waited) {
-        *trail = *other;
+    for (size_t clock = 0; clock < PARALLELISMS; clock++) {
+        trail->clocks_ps[clock] = MAX(trail->clocks_ps[clock], other->clocks_ps[clock]);
     }
-    trail->free_ps = free_ps;
+}
+
+static void spend(struct trail *trail, size_t first_clock, int64_t time_ps)
+{
+    for (size_t clock = first_clock; clock < PARALLELISMS; clock++) {
+        trail->clocks_ps[clock] += time_ps;
+    }
 }
 
 static bool is_on_timeline(const struct actor *actor)
@@ -120,8 +124,8 @@ static void join(const struct actor *actor, const struct stream *stream, enum ev
     const struct call *call = action_of(actor, stream)->call;
     const struct team *team = &actor->training->teams[call->team];
     struct handover *meeting = meeting_of(actor, call->team);
-    follow(&meeting->trail, &stream->trail, true);
-    meeting->at_ps = stream->since_ps;
+    follow(&meeting->trail, &stream->trail);
+    meeting->at_ps = MAX(meeting->at_ps, stream->since_ps);
     task_join(actor->job, team_call_of(actor, call)->planned, team_member(team, actor->position),
               map_pair(event, actor->position));
 }
@@ -131,8 +135,8 @@ static void leave(const struct actor *actor, struct stream *stream)
     const struct call *call = action_of(actor, stream)->call;
     enum parallelism kind = actor->training->teams[call->team].parallelism;
     const struct handover *meeting = meeting_of(actor, call->team);
-    follow(&stream->trail, &meeting->trail, true);
-    stream->trail.path_ps[kind] += job_now_ps(actor->job) - meeting->at_ps;
+    follow(&stream->trail, &meeting->trail);
+    spend(&stream->trail, kind + 1, job_now_ps(actor->job) - meeting->at_ps);
     actor->worker->turns ^= (uint8_t)(1U << call->team);
     stream->next++;
     if (is_on_timeline(actor)) {
@@ -142,13 +146,13 @@ static void leave(const struct actor *actor, struct stream *stream)
 }
 
 /* Starts the next call that has been released, if the stream is idle. */
-static void serve_background(const struct actor *actor, bool was_idle)
+static void serve_background(const struct actor *actor)
 {
     struct worker *worker = actor->worker;
     struct stream *stream = &worker->background;
     for (; !worker->background_busy && stream->next < worker->main.next; stream->next++) {
         if (action_of(actor, stream)->type == ACTION_RELEASE) {
-            follow(&stream->trail, &worker->main.trail, was_idle);
+            follow(&stream->trail, &worker->main.trail);
             stream->since_ps = job_now_ps(actor->job);
             worker->background_busy = true;
             join(actor, stream, EVENT_LEFT_IN_BACKGROUND);
@@ -187,7 +191,8 @@ static void note_arrival(const struct actor *actor, bool backward)
         message = message->next;
     }
     message->arrived = true;
-    message->sent.trail.path_ps[PARALLEL_PIPELINE] += job_now_ps(actor->job) - message->sent.at_ps;
+    spend(&message->sent.trail, PARALLEL_PIPELINE + 1,
+          job_now_ps(actor->job) - message->sent.at_ps);
     if (is_on_timeline(actor)) {
         add_span(actor, parallelism_names[PARALLEL_PIPELINE],
                  backward ? "gradients in" : "activations in", message->sent.at_ps);
@@ -201,7 +206,7 @@ static bool try_receive(const struct actor *actor)
     if (!message || !message->arrived) {
         return false;
     }
-    follow(&worker->main.trail, &message->sent.trail, worker->blocked);
+    follow(&worker->main.trail, &message->sent.trail);
     worker->inbox[worker->backward] = message->next;
     message->next = actor->step->spare_messages;
     actor->step->spare_messages = message;
@@ -214,7 +219,7 @@ static bool try_await(const struct actor *actor, uint32_t before)
     if (worker->background_busy && worker->background.next < before) {
         return false;
     }
-    follow(&worker->main.trail, &worker->background.trail, worker->blocked);
+    follow(&worker->main.trail, &worker->background.trail);
     return true;
 }
 
@@ -235,7 +240,7 @@ static void end_compute(const struct actor *actor)
     struct worker *worker = actor->worker;
     struct step_totals *totals = &actor->step->totals;
     int64_t took_ps = job_now_ps(actor->job) - worker->main.since_ps;
-    worker->main.trail.free_ps += took_ps;
+    spend(&worker->main.trail, 0, took_ps);
     worker->compute_ps += took_ps;
     totals->compute_ps = MAX(totals->compute_ps, worker->compute_ps);
     worker->main.next++;
@@ -322,11 +327,11 @@ static void advance(const struct actor *actor)
                 return;
             }
             worker->main.next++;
-            serve_background(actor, true);
+            serve_background(actor);
         }
         worker->passes_done++;
     } while (open_pass(actor));
-    follow(&actor->step->finish, &worker->main.trail, true);
+    follow(&actor->step->finish, &worker->main.trail);
 }
 
 void training_done(struct job *job, uint64_t token)
@@ -347,7 +352,7 @@ void training_done(struct job *job, uint64_t token)
     case EVENT_LEFT_IN_BACKGROUND:
         leave(&actor, &worker->background);
         worker->background_busy = false;
-        serve_background(&actor, false);
+        serve_background(&actor);
         break;
     default:
         note_arrival(&actor, event == EVENT_GRADIENTS);
@@ -401,20 +406,16 @@ void training_begin(struct job *job)
     }
 }
 
-/* The step's cost over a free network is shared out as the critical path's communication is. */
 void training_end(struct job *job)
 {
     struct step *step = job->state;
-    double cost_s = ps_to_s(job_now_ps(job) - job->round_start_ps - step->finish.free_ps);
-    int64_t path_ps = 0;
+    const int64_t *clocks_ps = step->finish.clocks_ps;
+    step->totals.free_ps += clocks_ps[0];
     for (enum parallelism kind = 0; kind < PARALLELISMS; kind++) {
-        path_ps += step->finish.path_ps[kind];
+        int64_t with_ps =
+            kind + 1 < PARALLELISMS ? clocks_ps[kind + 1] : job_now_ps(job) - job->round_start_ps;
+        step->totals.exposed_ps[kind] += with_ps - clocks_ps[kind];
     }
-    for (enum parallelism kind = 0; path_ps > 0 && kind < PARALLELISMS; kind++) {
-        step->totals.exposed_s[kind] +=
-            cost_s * (double)step->finish.path_ps[kind] / (double)path_ps;
-    }
-    step->totals.free_ps += step->finish.free_ps;
 }
 
 struct step_totals training_totals(const struct job *job)

@@ -4,12 +4,12 @@
 #include "workload/task.h"
 #include "workload/training/spec.h"
 
-/* What communication is charged to. */
+/* What communication is charged to, in the order in which each is added to a free network. */
 enum parallelism {
     PARALLEL_TENSOR,
+    PARALLEL_EXPERT,
     PARALLEL_PIPELINE,
     PARALLEL_DATA,
-    PARALLEL_EXPERT,
     PARALLELISMS,
 };
 
@@ -145,7 +145,7 @@ bool training_plan_calls(struct plan *plan, const struct training *training, str
 struct step_totals {
     int64_t compute_ps; /* of the busiest rank */
     int64_t free_ps;    /* what the steps would take if communication took no time */
-    double exposed_s[PARALLELISMS];
+    int64_t exposed_ps[PARALLELISMS];
 };
 
 void training_begin(struct job *job);
