@@ -43,6 +43,20 @@ static void add_wrapped(struct text *out, const char *text, size_t indent)
     }
 }
 
+/* A key that a note names between backticks is set as code. */
+static void add_prose(struct document *document, const char *text)
+{
+    for (const char *open, *close;
+         (open = strchr(text, '`')) != NULL && (close = strchr(open + 1, '`')) != NULL;
+         text = close + 1) {
+        add_markup(document->out, phrase(document, "%.*s", (int)(open - text), text));
+        text_add(document->out, "<code>");
+        add_markup(document->out, phrase(document, "%.*s", (int)(close - open - 1), open + 1));
+        text_add(document->out, "</code>");
+    }
+    add_markup(document->out, text);
+}
+
 static void write_block(struct document *document, const char *tag, const char *attributes,
                         const char *text)
 {
@@ -51,7 +65,11 @@ static void write_block(struct document *document, const char *tag, const char *
     }
     if (is_page(document)) {
         text_printf(document->out, "<%s%s>", tag, attributes);
-        add_markup(document->out, text);
+        if (strcmp(tag, "p") == 0) {
+            add_prose(document, text);
+        } else {
+            add_markup(document->out, text);
+        }
         text_printf(document->out, "</%s>\n", tag);
     } else {
         start_block(document);
@@ -94,7 +112,7 @@ void write_fact(struct document *document, const char *label, const char *text)
         text_add(out, "<dl><dt>");
         add_markup(out, label);
         text_add(out, "</dt><dd>");
-        add_markup(out, text);
+        add_prose(document, text);
         text_add(out, "</dd></dl>\n");
         return;
     }

@@ -28,6 +28,9 @@ static bool ends_with(const char *text, const char *end)
 const char *axis_name(const json_t *sweep, size_t axis)
 {
     const char *key = field_text(axis_at(sweep, axis), "key");
+    if (strcmp(key, "node.gpus") == 0 || strcmp(key, "fabric.gpus") == 0) {
+        return *key == 'n' ? "GPUs per node" : "GPUs";
+    }
     for (const char *dot = strrchr(key, '.'); dot; dot = memrchr(key, '.', (size_t)(dot - key))) {
         /* These words mean little without their section. */
         bool unclear = strcmp(dot, ".preset") == 0 || strcmp(dot, ".kind") == 0;
@@ -193,7 +196,8 @@ size_t compared_op(const json_t *result)
 static const char *setting_phrase(struct document *document, const char *name, const char *value)
 {
     bool speaks = !ascii_is_digit(*value) && strcmp(value, "none") != 0 &&
-                  strcmp(value, "yes") != 0 && strcmp(value, "no") != 0;
+                  strcmp(value, "auto") != 0 && strcmp(value, "yes") != 0 &&
+                  strcmp(value, "no") != 0;
     return speaks ? value : joined(document, name, " ", value);
 }
 
@@ -222,6 +226,15 @@ const char *set_phrase(struct document *document, const json_t *sweep, const jso
         }
     }
     return text;
+}
+
+unsigned choice_axes(const json_t *sweep)
+{
+    unsigned axes = 0;
+    for (size_t a = 0; a < axis_count(sweep); a++) {
+        axes |= field_is(axis_at(sweep, a), "role", "choice") ? 1U << a : 0;
+    }
+    return axes;
 }
 
 bool is_size_axis(const json_t *sweep, size_t axis)

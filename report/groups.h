@@ -46,5 +46,6 @@ size_t compared_op(const json_t *result);
 /* Its values on the axes whose bit is set in `axes`: "ring, size 1GB". */
 const char *group_name(struct document *document, const json_t *sweep, size_t group, unsigned axes);
 #define ALL_AXES 0xFFFFU
+unsigned choice_axes(const json_t *sweep);
 /* The same for a `set` or a `where`. */
 const char *set_phrase(struct document *document, const json_t *sweep, const json_t *set);

@@ -70,14 +70,13 @@ const char *storm_phrase(struct document *document, const json_t *storm)
         return "";
     }
     double victims = field_number(storm, "victim_count");
-    return phrase(document, "pauses spread from %s to %s, %s deep; %s",
+    return phrase(document, "the root is %s, with %s behind it in %s; %s",
                   link_phrase(document, field_text(storm, "root_port")),
-                  show_several(field_number(storm, "size"), "port").text,
+                  show_several(field_number(storm, "size"), "paused port").text,
                   show_several(field_number(storm, "depth"), "level").text,
-                  victims > 0
-                      ? phrase(document, "they held back %s that never use%s that port",
-                               show_several(victims, "victim flow").text, victims == 1 ? "s" : "")
-                      : "they held back no flow that avoids that port");
+                  victims > 0 ? phrase(document, "%s held back without using the root",
+                                       show_several(victims, "victim flow").text)
+                              : "no victims");
 }
 
 const char *deadlock_phrase(struct document *document, const json_t *deadlock)

@@ -8,6 +8,9 @@ const char *work_phrase(struct document *document, const json_t *op)
 {
     const char *text =
         joined(document, field_text(op, "op"), " of ", show_field(op, "size_bytes").text);
+    text = field(op, "size_bytes") && field_number(op, "completion.count") > 1
+               ? phrase(document, "%s a flow", text)
+               : text;
     double ranks = field_number(op, "rank_count");
     if (ranks > 0) {
         text = phrase(document, "%s on %s", text, show_several(ranks, "rank").text);
@@ -20,6 +23,14 @@ const char *algorithm_phrase(struct document *document, const json_t *op)
 {
     return joined(document, field_text(op, "algorithm"), " ",
                   around(document, "(", field_text(op, "algorithm_detail"), ")"));
+}
+
+const char *nccl_choice(struct document *document, const json_t *op)
+{
+    const char *detail = field_text(op, "algorithm_detail");
+    size_t size = strcspn(detail, ",;");
+    size += detail[size] == ',' ? 1 + strcspn(detail + size + 1, ",;") : 0;
+    return size > 0 ? phrase(document, "%.*s", (int)size, detail) : field_text(op, "algorithm");
 }
 
 void write_formula(struct document *document, const json_t *op)
@@ -69,14 +80,19 @@ static void write_bounds(struct document *document, const json_t *op)
     }
 }
 
-static void write_deadline(struct document *document, const json_t *op)
+const char *deadline_word(const json_t *op)
 {
     const json_t *met = field(op, "deadline_met");
-    if (!json_is_boolean(met)) {
+    return json_is_true(met) ? "met" : json_is_false(met) ? "MISSED" : "";
+}
+
+static void write_deadline(struct document *document, const json_t *op)
+{
+    if (!*deadline_word(op)) {
         return;
     }
-    const char *limit = joined(document, json_is_true(met) ? "met" : "MISSED", ": ",
-                               measure(document, op, "deadline_s", " allowed"));
+    const char *limit =
+        joined(document, deadline_word(op), ": ", measure(document, op, "deadline_s", " allowed"));
     if (field(op, "completion.missed")) {
         write_fact(document, "deadline",
                    phrase(document, "%s; %s of %s late (%s)", limit,

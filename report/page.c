@@ -28,6 +28,7 @@ static const char style[] =
     "th,td{padding:3px 9px;text-align:left;vertical-align:top;border-bottom:1px solid #e8ebee}\n"
     "th{border-color:#6e7781;vertical-align:bottom}.n{text-align:right}td.n{white-space:nowrap}\n"
     ".marked{font-weight:600;background:#eaf4fa}\n"
+    "code{font-size:13px;padding:1px 4px;background:#f6f8fa}\n"
     "pre{font-size:13px;padding:12px;background:#f6f8fa;white-space:pre-wrap}\n";
 
 static void write_head(struct document *document, const json_t *object)
@@ -83,6 +84,9 @@ bool report_files(const json_t *object, struct report_files *files, struct error
     write_head(&document, object);
     write_document(&document, object, kind);
     write_reproduction(&document, object, kind);
+    if (kind == REPORT_SWEEP) {
+        write_recommendation(&document, object);
+    }
     text_add(&page, "</body>\n</html>\n");
     add_table_files(&document, object);
     struct text *file = add_file(&document, "report", "html");

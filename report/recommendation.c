@@ -86,20 +86,11 @@ static void add_risks_of_comparison(struct risks *risks, const json_t *sweep,
     }
 }
 
-static unsigned choice_axes(const json_t *sweep)
-{
-    unsigned axes = 0;
-    for (size_t a = 0; a < axis_count(sweep); a++) {
-        axes |= field_is(axis_at(sweep, a), "role", "choice") ? 1U << a : 0;
-    }
-    return axes;
-}
-
 static const char *choice_phrase(struct document *document, const json_t *sweep,
                                  const json_t *comparison)
 {
     if (index_of(field(comparison, "leader")) == SIZE_MAX) {
-        return "none: no choice completed and met the goal";
+        return "";
     }
     const json_t *tied = field(comparison, "tied");
     const char *text = "";
@@ -114,7 +105,7 @@ static const char *choice_phrase(struct document *document, const json_t *sweep,
 }
 
 /* Neighbouring sets of conditions that share a choice share a line. */
-static void write_choices(struct document *document, const json_t *sweep)
+void write_choices(struct document *document, const json_t *sweep, bool as_advice)
 {
     const json_t *comparisons = field(sweep, "comparisons");
     size_t count = json_array_size(comparisons);
@@ -134,9 +125,11 @@ static void write_choices(struct document *document, const json_t *sweep)
                                 ? (count > 1 ? ", under all the conditions tried" : "")
                             : end - first == 1 ? phrase(document, " for %s", from)
                                                : phrase(document, " from %s to %s", from, to);
-        bool has_leader = field(json_array_get(comparisons, first), "leader") != NULL;
-        write_paragraph(document, has_leader ? TONE_GOOD : TONE_BAD,
-                        phrase(document, "Choose %s%s.", choice, where));
+        const char *text = !*choice
+                               ? phrase(document, "No choice completed and met the goal%s.", where)
+                           : as_advice ? phrase(document, "Choose %s%s.", choice, where)
+                                       : phrase(document, "The best is %s%s.", choice, where);
+        write_paragraph(document, *choice ? TONE_GOOD : TONE_BAD, text);
         first = end;
     }
 }
@@ -165,7 +158,7 @@ void write_recommendation(struct document *document, const json_t *sweep)
         write_paragraph(document, TONE_PLAIN,
                         "Only the conditions vary, so there is nothing to choose between.");
     } else {
-        write_choices(document, sweep);
+        write_choices(document, sweep, true);
     }
     write_subheading(document, risks.count > 0 ? "Risks that remain" : "");
     for (size_t i = 0; i < risks.count; i++) {

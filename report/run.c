@@ -31,11 +31,11 @@ static void write_op_table(struct document *document, const json_t *ops)
     table_numbers(&table, "closed form");
     table_numbers(&table, "difference");
     table_words(&table, "limit");
+    table_words(&table, "deadline");
     table_words(&table, "");
     for (size_t i = 0; i < MIN(json_array_size(ops), row_limit(document)); i++) {
         const json_t *op = json_array_get(ops, i);
         bool completed = field_is(op, "status", "completed");
-        const json_t *met = field(op, "deadline_met");
         table_row(&table, false);
         table_field(&table, op, "name");
         table_field(&table, op, "op");
@@ -49,10 +49,8 @@ static void write_op_table(struct document *document, const json_t *ops)
                 ? show_change(field_number(op, "time_s"), field_number(op, "closed_form_s")).text
                 : "");
         table_field(&table, op, "binding");
-        table_cell(&table, !completed           ? field_text(op, "status")
-                           : json_is_true(met)  ? "deadline met"
-                           : json_is_false(met) ? "deadline MISSED"
-                                                : "");
+        table_cell(&table, deadline_word(op));
+        table_cell(&table, completed ? "" : field_text(op, "status"));
     }
     table_write(&table);
     write_rest(document, json_array_size(ops), row_limit(document));
@@ -120,12 +118,13 @@ static const char *op_verdict(struct document *document, const json_t *op)
                       sentence(document, field_text(op, "waiting_for")));
     }
     const char *text = phrase(document, "%s took %s", name, show_field(op, "time_s").text);
-    if (field(op, "closed_form_s")) {
-        text = phrase(
-            document, "%s; its closed form gives %s%s", text, show_field(op, "closed_form_s").text,
-            around(document, " (",
-                   show_change(field_number(op, "time_s"), field_number(op, "closed_form_s")).text,
-                   ")"));
+    double ratio = field_number(op, "time_s") / field_number(op, "closed_form_s");
+    if (isfinite(ratio)) {
+        struct label relation = ratio >= 2 ? label_printf("%s times", show(ratio, UNIT_NUMBER).text)
+                                           : label_printf("%.1f%% %s", 100 * fabs(ratio - 1),
+                                                          ratio < 1 ? "under" : "over");
+        text = phrase(document, "%s, %s its closed form of %s", text, relation.text,
+                      show_field(op, "closed_form_s").text);
     }
     text = joined(
         document, phrase(document, "%s.", text), " ",

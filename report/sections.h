@@ -33,6 +33,10 @@ const char *work_phrase(struct document *document, const json_t *op);
 /* "ring (8 rings)" */
 const char *algorithm_phrase(struct document *document, const json_t *op);
 
+/* The tuner's choice, short enough for a table: "Ring, LL128". */
+const char *nccl_choice(struct document *document, const json_t *op);
+/* "met", "MISSED", or "" without a deadline; of an op or a group. */
+const char *deadline_word(const json_t *op);
 /* "2 GB in 126 transfers" */
 const char *sent_phrase(struct document *document, const json_t *op);
 /* "bandwidth: nic 0 to leaf 0, 99% busy, 1 flow" */
@@ -56,6 +60,8 @@ void write_jobs(struct document *document, const json_t *jobs);
 
 void write_network(struct document *document, const json_t *result);
 void write_sweep_table(struct document *document, const json_t *sweep);
+/* The leading choice under each set of conditions, in a few sentences. */
+void write_choices(struct document *document, const json_t *sweep, bool as_advice);
 void write_recommendation(struct document *document, const json_t *sweep);
 const char *storm_phrase(struct document *document, const json_t *storm);
 const char *deadlock_phrase(struct document *document, const json_t *deadlock);

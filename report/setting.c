@@ -64,13 +64,26 @@ const char *network_phrase(struct document *document, const json_t *result)
     return joined(document, preset_of(network), ": ", text);
 }
 
+static const char *fault_phrase(struct document *document, const json_t *fault)
+{
+    const char *text = "";
+    for (struct member member = {0}; next_member(fault, &member);) {
+        if (strcmp(member.key, "kind") != 0) {
+            text =
+                joined(document, text, ", ",
+                       joined(document, member.key, " ", value_phrase(document, "", member.value)));
+        }
+    }
+    return joined(document, field_text(fault, "kind"), ": ", text);
+}
+
 void write_setting(struct document *document, const json_t *result)
 {
     write_fact(document, "machine", machine_phrase(document, result));
     write_fact(document, "network", network_phrase(document, result));
     FOR_EACH (fault, i, field(result, "scenario.faults")) {
         if (i < row_limit(document)) {
-            write_fact(document, "fault", value_phrase(document, "", fault));
+            write_fact(document, "fault", fault_phrase(document, fault));
         }
     }
     const char *chunk = around(document, "chunks of ", show_field(result, "chunk_bytes").text,

@@ -8,7 +8,7 @@
 
 /* Up to this many rows, each is also explained in words. */
 #define EXPLAINED_MAX 4
-#define VERDICTS_MAX 6
+#define VERDICTS_MAX 4
 #define PROBLEMS_MAX 10
 #define PAGE_MAX_GAPS 12
 
@@ -93,24 +93,21 @@ static void write_problems(struct document *document, const json_t *sweep)
     write_rest(document, count, PROBLEMS_MAX);
 }
 
-static void write_verdicts(struct document *document, const json_t *sweep, enum tone tone)
+static void write_verdicts(struct document *document, const json_t *sweep)
 {
     const json_t *comparisons = field(sweep, "comparisons");
     if (json_array_size(comparisons) > VERDICTS_MAX) {
-        write_paragraph(document, TONE_PLAIN,
-                        phrase(document,
-                               "Rows compete only under equal conditions; the best of "
-                               "each of the %zu sets is %s.",
-                               json_array_size(comparisons),
-                               is_page(document) ? "in bold" : "starred"));
+        write_choices(document, sweep, false);
         return;
     }
     FOR_EACH (comparison, i, comparisons) {
         const char *verdict = field_text(comparison, "verdict");
-        if (json_array_size(comparisons) == 1) {
-            write_paragraph(document, field(comparison, "leader") ? tone : TONE_BAD, verdict);
+        const char *where = set_phrase(document, sweep, field(comparison, "where"));
+        if (json_array_size(comparisons) == 1 || is_page(document)) {
+            write_paragraph(document, field(comparison, "leader") ? TONE_GOOD : TONE_BAD,
+                            joined(document, where, ": ", verdict));
         } else {
-            write_fact(document, set_phrase(document, sweep, field(comparison, "where")), verdict);
+            write_fact(document, where, verdict);
         }
     }
 }
@@ -204,7 +201,7 @@ void write_sweep(struct document *document, const json_t *sweep)
     write_title(document, *name ? name : "Experiment");
     if (is_page(document)) {
         write_status(document, sweep);
-        write_verdicts(document, sweep, TONE_GOOD);
+        write_verdicts(document, sweep);
         write_experiment(document, sweep);
         draw_sweep(document, sweep);
         write_heading(document, "Results");
@@ -213,13 +210,10 @@ void write_sweep(struct document *document, const json_t *sweep)
         write_experiment(document, sweep);
         write_sweep_table(document, sweep);
         write_status(document, sweep);
-        write_verdicts(document, sweep, TONE_PLAIN);
+        write_verdicts(document, sweep);
     }
     write_crossovers(document, sweep);
     write_problems(document, sweep);
     write_scaling(document, sweep);
     write_rows_explained(document, sweep);
-    if (is_page(document)) {
-        write_recommendation(document, sweep);
-    }
 }

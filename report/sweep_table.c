@@ -173,27 +173,24 @@ static const char *remarks(struct document *document, const json_t *sweep, size_
                                       seed_count(sweep))
                              : status;
     }
-    const char *text = field_true(group, "tied") ? "tied" : "";
-    text = joined(document, text, ", ", field_true(group, "pareto") ? "Pareto" : "");
-    const json_t *met = field(group, "deadline_met");
-    if (json_is_boolean(met)) {
-        text = joined(document, text, ", ", json_is_true(met) ? "deadline met" : "deadline MISSED");
-    }
     const json_t *feasible = field(group, "feasible");
-    return joined(document, text, ", ", json_is_false(feasible) ? "misses goal" : "");
+    bool tied = field_true(group, "tied");
+    /* A tied group that is not feasible misses a limit by less than its interval. */
+    const char *text = json_is_false(feasible) ? (tied ? "may meet goal" : "misses goal")
+                       : tied                  ? "tied"
+                                               : "";
+    return joined(document, text, ", ", field_true(group, "pareto") ? "Pareto" : "");
 }
 
-/* The algorithm that ran, where the row does not say it and the rows differ. */
-static const char *chosen_algorithm(const json_t *sweep, size_t g)
+/* The algorithm that ran, where the scenario left the choice to weft. */
+static const char *chosen_algorithm(struct document *document, const json_t *sweep, size_t g)
 {
-    const json_t *group = group_at(sweep, g);
-    const char *algorithm = field_text(group, "algorithm");
-    for (struct member member = {0}; next_member(field(group, "set"), &member);) {
-        if (strcmp(text_of(member.value), algorithm) == 0) {
-            return "";
-        }
-    }
-    return algorithm;
+    const json_t *result = group_result(sweep, g);
+    const json_t *item = json_array_get(field(result, "scenario.workload"), compared_op(result));
+    const json_t *op = json_array_get(field(result, "ops"), compared_op(result));
+    return field_is(item, "algorithm", "nccl")   ? nccl_choice(document, op)
+           : field_is(item, "algorithm", "auto") ? field_text(op, "algorithm")
+                                                 : "";
 }
 
 void write_sweep_table(struct document *document, const json_t *sweep)
@@ -210,13 +207,8 @@ void write_sweep_table(struct document *document, const json_t *sweep)
     }
     table_words(&table, "limit");
     table_words(&table, "ran as");
+    table_words(&table, "deadline");
     table_words(&table, "");
-    bool algorithms_differ = false;
-    for (size_t g = 1; g < group_count(sweep); g++) {
-        algorithms_differ |=
-            group_completed(sweep, g) &&
-            !field_is(group_at(sweep, g), "algorithm", field_text(group_at(sweep, 0), "algorithm"));
-    }
     for (size_t g = 0; g < MIN(group_count(sweep), row_limit(document)); g++) {
         table_row(&table, field_true(group_at(sweep, g), "best"));
         for (size_t a = 0; a < axis_count(sweep); a++) {
@@ -226,7 +218,8 @@ void write_sweep_table(struct document *document, const json_t *sweep)
             table_cell(&table, column_text(sweep, g, &columns.items[c]).text);
         }
         table_field(&table, group_at(sweep, g), "binding");
-        table_cell(&table, algorithms_differ ? chosen_algorithm(sweep, g) : "");
+        table_cell(&table, chosen_algorithm(document, sweep, g));
+        table_cell(&table, deadline_word(group_at(sweep, g)));
         table_cell(&table, remarks(document, sweep, g));
     }
     table_write(&table);

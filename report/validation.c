@@ -3,6 +3,8 @@
 #include "report/sections.h"
 #include "report/table.h"
 
+#include <string.h>
+
 static const char *errors_phrase(struct document *document, const json_t *summary,
                                  const char *sizes)
 {
@@ -60,7 +62,7 @@ static void write_rows(struct document *document, const json_t *rows)
         table_cell(&table, show_change(field_number(row, "simulated_s"), measured_s).text);
         table_field(&table, row, "closed_form_s");
         table_cell(&table, show_change(field_number(row, "closed_form_s"), measured_s).text);
-        table_field(&table, row, "algorithm");
+        table_cell(&table, nccl_choice(document, row));
         table_cell(&table, field_true(row, "falls_short") ? "falls short"
                            : field(row, "simulated_s")    ? ""
                                                           : field_text(row, "status"));
@@ -78,6 +80,8 @@ void write_validation(struct document *document, const json_t *validation)
     }
     write_fact(document, "machine", machine_phrase(document, validation));
     write_fact(document, "network", network_phrase(document, validation));
+    const char *version = strstr(field_text(validation, "rows.0.algorithm_detail"), "NCCL ");
+    write_fact(document, "modelled", version ? version : "");
     if (is_page(document)) {
         write_facts(document, "warning", field(validation, "warnings"));
         draw_validation(document, validation);

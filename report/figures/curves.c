@@ -143,6 +143,25 @@ static const char *x_title(const json_t *sweep, size_t axis)
                                            : name;
 }
 
+static const char *y_title(struct document *document, const char *metric)
+{
+    return strcmp(metric, "busbw_Bps") == 0   ? "bus bandwidth"
+           : strcmp(metric, "algbw_Bps") == 0 ? "algorithm bandwidth"
+                                              : metric_title(document, metric);
+}
+
+/* Such values are evenly spaced on a logarithmic axis. */
+static bool grows_by_factors(const double *values, size_t count)
+{
+    double least_step = (double)INFINITY;
+    double greatest_step = 0;
+    for (size_t i = 1; i < count; i++) {
+        least_step = fmin(least_step, fabs(values[i] - values[i - 1]));
+        greatest_step = fmax(greatest_step, fabs(values[i] - values[i - 1]));
+    }
+    return greatest_step > 1.9 * least_step;
+}
+
 static void draw_panel(struct document *document, const struct plan *plan, size_t panel)
 {
     const json_t *sweep = plan->sweep;
@@ -151,9 +170,7 @@ static void draw_panel(struct document *document, const struct plan *plan, size_
     for (size_t i = 0; i < length; i++) {
         ticks[i] = axis_number(sweep, plan->x_axis, i);
     }
-    /* Values that grow by a factor are evenly spaced on a logarithmic axis. */
-    bool geometric =
-        length >= 3 && ticks[length - 1] - ticks[length - 2] > 1.9 * (ticks[1] - ticks[0]);
+    bool geometric = grows_by_factors(ticks, length);
     enum unit unit = unit_of_key(plan->metric);
     struct line_chart chart = {
         .document = document,
@@ -162,7 +179,7 @@ static void draw_panel(struct document *document, const struct plan *plan, size_
               .must_be_log = geometric,
               .own_ticks = ticks,
               .own_tick_count = length},
-        .y = {.title = metric_title(document, plan->metric),
+        .y = {.title = y_title(document, plan->metric),
               .unit = unit,
               .may_be_log = geometric && unit == UNIT_TIME},
     };

@@ -9,6 +9,7 @@
 #define ROW_MAX_PLACES 128
 #define ROW_MIN_PLACES 8
 #define TANGLE_MAX_BUNDLES 700
+#define FOLDED_MAX_BUNDLES 400
 #define GRID_MAX_BUNDLES 2100
 
 bool start_layout(struct fabric_drawing *drawing, enum fabric_shape shape, size_t count)
@@ -82,7 +83,9 @@ static bool read_graph(struct fabric_drawing *drawing)
         if (MAX(ends[0], ends[1]) >= drawing->vertex_count) {
             continue;
         }
-        drawing->edges[drawing->edge_count++] = (struct drawn_edge){ends[0], ends[1]};
+        drawing->edges[drawing->edge_count++] = (struct drawn_edge){
+            ends[0], ends[1],
+            strcmp(text_of(json_array_get(field(edges, "medium"), e)), "direct") == 0};
         for (size_t end = 0; end < 2; end++) {
             struct drawn_vertex *vertex = &drawing->vertices[ends[end]];
             if (drawing->vertices[ends[1 - end]].part == PART_SWITCH &&
@@ -137,9 +140,12 @@ static bool lay_out(struct fabric_drawing *drawing, struct bundles *bundles)
                 bundle_of(drawing, bundles, drawing->edges[e].from, drawing->edges[e].to);
             if (bundle) {
                 bundle->link_count++;
+                bundle->is_direct = drawing->edges[e].is_direct;
             }
         }
-        size_t most_bundles = drawing->shape == FABRIC_GRID ? GRID_MAX_BUNDLES : TANGLE_MAX_BUNDLES;
+        size_t most_bundles = drawing->shape == FABRIC_GRID ? GRID_MAX_BUNDLES
+                              : drawing->folded             ? FOLDED_MAX_BUNDLES
+                                                            : TANGLE_MAX_BUNDLES;
         if (bundles->count <= most_bundles || most <= ROW_MIN_PLACES) {
             return bundles->count > 0;
         }

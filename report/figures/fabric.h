@@ -39,6 +39,7 @@ struct fabric_drawing {
     struct drawn_vertex *vertices;
     struct drawn_edge {
         uint32_t from, to;
+        bool is_direct; /* a GPU to its own NIC, which is not a hop and has no load */
     } * edges;
 
     /* Set by a layout. */
@@ -60,6 +61,7 @@ enum measure {
 struct bundle {
     uint32_t places[2];
     size_t link_count;
+    bool is_direct;
     struct peak {
         double share; /* of the whole run, at the bundle's worst port */
         uint32_t from, to;

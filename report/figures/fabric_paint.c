@@ -61,13 +61,17 @@ static void draw_place(struct figure *figure, const struct fabric_drawing *drawi
                                      first->name, drawing->vertices[place->last].name);
     bool is_switch = first->part == PART_SWITCH || first->part == PART_NVSWITCH;
     double height =
-        is_switch && drawing->shape == FABRIC_TIERS ? fmin(place->size, 12) : place->size;
+        is_switch && drawing->shape == FABRIC_TIERS ? fmin(place->size, 14) : place->size;
     text_printf(&figure->body,
                 "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" rx=\"%d\" fill=\"%s\"",
                 place->x - place->size / 2, place->y - height / 2, place->size, height,
                 first->part == PART_NIC ? 9 : 1, is_switch ? PALE : "#fff");
     svg_pen(figure, (struct pen){INK, place->size > 5 ? 0.8 : 0.4, false});
     svg_close(figure, "rect", hover);
+    const char *number = first->name + strlen(vertex_stem(figure->document, first));
+    if (place->count == 1 && place->size >= 12 && 0.84 * text_width(number) < place->size) {
+        svg_text(figure, place->x, place->y - 0.5, TEXT_MIDDLE | TEXT_SMALL, number);
+    }
 }
 
 static int by_drawn_share(const void *a, const void *b)
@@ -94,8 +98,8 @@ static void draw_bundle(struct figure *figure, const struct fabric_drawing *draw
         add_path(&figure->body, drawing, a, b);
     }
     text_add(&figure->body, "\"");
-    svg_pen(figure, pen);
-    svg_close(figure, "path", bundle_phrase(drawing, bundle, measure));
+    svg_pen(figure, bundle->is_direct ? (struct pen){INK, 0.6, false} : pen);
+    svg_close(figure, "path", bundle->is_direct ? "" : bundle_phrase(drawing, bundle, measure));
 }
 
 void paint_fabric(const struct fabric_drawing *drawing, struct bundles *bundles,

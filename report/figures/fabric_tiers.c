@@ -9,7 +9,7 @@
 #define RIGHT (FIGURE_WIDTH - FIGURE_MARGIN)
 
 struct row {
-    size_t count, first_vertex;
+    size_t count, first_vertex, group_count;
     size_t per_place, first_place, place_count, placed;
 };
 
@@ -81,12 +81,25 @@ static const char *row_title(struct fabric_drawing *drawing, size_t r, const str
     return phrase(document, "%s", show_several((double)row->count, known ? stem : "switch").text);
 }
 
+static const char *groups_title(struct fabric_drawing *drawing, const struct row *leaves)
+{
+    const char *topology = field_text(drawing->fabric, "topology");
+    const char *noun = strstr(topology, "rail")            ? "rails"
+                       : strcmp(topology, "fat-tree") == 0 ? "pods"
+                                                           : NULL;
+    return noun && leaves->group_count > 1
+               ? phrase(drawing->document, "in %zu %s", leaves->group_count, noun)
+               : "";
+}
+
 bool lay_out_tiers(struct fabric_drawing *drawing, size_t most)
 {
     struct row rows[ROWS_MAX] = {0};
     for (size_t v = 0; v < drawing->vertex_count; v++) {
         struct row *row = &rows[row_of(&drawing->vertices[v])];
         row->first_vertex = row->count++ == 0 ? v : row->first_vertex;
+        uint32_t group = drawing->vertices[v].group;
+        row->group_count = MAX(row->group_count, group == NO_INDEX ? 0 : (size_t)group + 1);
     }
     choose_rows(rows, most);
     if (!start_layout(drawing, FABRIC_TIERS, divide_rows(rows, most))) {
@@ -104,12 +117,14 @@ bool lay_out_tiers(struct fabric_drawing *drawing, size_t most)
             struct place *place = &drawing->places[row->first_place + i];
             place->x = LEFT + pitch * ((double)i + 0.5);
             place->y = y;
-            place->size = fmin(pitch * 0.72, r >= PART_SWITCH ? 20 : 12);
+            place->size = fmin(pitch * 0.72, r >= PART_SWITCH ? 22 : 15);
             place->row = (uint32_t)r;
         }
         svg_text(&drawing->backdrop, LEFT - 10, y, TEXT_END, row_title(drawing, r, row));
+        svg_text(&drawing->backdrop, LEFT - 10, y + LINE_HEIGHT, TEXT_END | TEXT_GREY,
+                 r == PART_SWITCH ? groups_title(drawing, row) : "");
         drawing->height = y + 16;
-        y += r >= PART_SWITCH ? 104 : r == PART_NIC ? 34 : 56;
+        y += r >= PART_SWITCH || rows[PART_SWITCH].count == 0 ? 104 : r == PART_NIC ? 26 : 56;
     }
     drawing->explanation = "";
     return true;

@@ -155,8 +155,9 @@ void draw_completion(struct document *document, const json_t *ops)
         }
     }
     lines_write(&chart, "completion",
-                "The distribution of flow completion times, drawn to show its tail: the 99th "
-                "percentile is where a curve falls to 1%.");
+                chart.y.low <= 0.01 ? "The distribution of flow completion times, drawn to show "
+                                      "its tail: the 99th percentile is where a curve falls to 1%."
+                                    : "The distribution of flow completion times.");
 }
 
 /* Spans whose names differ only after their words, such as "forward 3", share a colour. */
@@ -210,7 +211,8 @@ void draw_timeline(struct document *document, const json_t *result)
     /* One bar would only repeat the verdict. */
     if (chart.bar_count > 1) {
         bars_write(&chart, "timeline",
-                   phrase(document, "When each op ran, with its parts below it.%s",
+                   phrase(document, "When each op ran%s.%s",
+                          chart.legend.count > 0 ? ", with its parts below it" : "",
                           left_out > 0 ? phrase(document, " %s did not fit.",
                                                 show_several(left_out, "more span").text)
                                        : ""));

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#define HEATMAP_MAX_ROWS 32
+#define HEATMAP_MAX_ROWS 24
 #define BINS_MAX 128
 #define LINES_MAX 4
 

@@ -8,6 +8,7 @@
 #define FIGURES_MAX 6 /* of one kind */
 #define BARS_MAX 40
 #define GRID_SIDE_MAX 40
+#define SHARED_AXIS_MAX_RATIO 20
 #define POINTS_MAX 1000
 
 /* The axes that tell a comparison's groups apart. */
@@ -83,19 +84,44 @@ static struct axis metric_axis(struct document *document, const json_t *sweep)
     return (struct axis){.title = metric_title(document, metric), .unit = unit_of_key(metric)};
 }
 
-static void draw_bars(struct document *document, const json_t *sweep, const json_t *comparison)
+static double greatest_mean(const json_t *sweep, const json_t *comparison)
+{
+    double greatest = 0;
+    FOR_EACH (group, i, field(comparison, "groups")) {
+        greatest =
+            fmax(greatest, group_metric(sweep, index_of(group), plotted_metric(sweep), "mean"));
+    }
+    return greatest;
+}
+
+/* Draws the comparisons from `first` on that can share an axis, and returns the next. */
+static size_t draw_bars(struct document *document, const json_t *sweep, size_t first)
 {
     struct bar_chart chart = {.document = document, .axis = metric_axis(document, sweep)};
-    const json_t *groups = field(comparison, "groups");
-    for (size_t i = 0; i < MIN(json_array_size(groups), BARS_MAX); i++) {
-        add_group_bar(&chart, sweep, index_of(json_array_get(groups, i)),
-                      axes_within(sweep, comparison));
+    const json_t *comparisons = field(sweep, "comparisons");
+    double scale = greatest_mean(sweep, json_array_get(comparisons, first));
+    size_t next = first;
+    for (; next < json_array_size(comparisons); next++) {
+        const json_t *comparison = json_array_get(comparisons, next);
+        const json_t *groups = field(comparison, "groups");
+        double own_scale = greatest_mean(sweep, comparison);
+        if (next > first &&
+            (chart.row_count + json_array_size(groups) >= BARS_MAX ||
+             fmax(scale, own_scale) > SHARED_AXIS_MAX_RATIO * fmin(scale, own_scale))) {
+            break;
+        }
+        bars_heading(&chart, set_phrase(document, sweep, field(comparison, "where")));
+        for (size_t i = 0; i < MIN(json_array_size(groups), BARS_MAX); i++) {
+            add_group_bar(&chart, sweep, index_of(json_array_get(groups, i)),
+                          axes_within(sweep, comparison));
+        }
     }
-    const char *caption =
-        phrase(document, "The %s of %s, with what limits it; %s is better.", chart.axis.title,
-               json_array_size(groups) > BARS_MAX ? "the first choices" : "each choice",
-               field_true(sweep, "maximize") ? "more" : "less");
-    bars_write(&chart, "choices", with_conditions(document, sweep, comparison, caption));
+    bars_write(&chart, "choices",
+               phrase(document, "The %s of %s, with what limits it; %s is better.",
+                      chart.axis.title,
+                      chart.row_count >= BARS_MAX ? "the first choices" : "each choice",
+                      field_true(sweep, "maximize") ? "more" : "less"));
+    return next;
 }
 
 static void draw_seeds(struct document *document, const json_t *sweep)
@@ -227,6 +253,12 @@ static size_t curve_axis(const json_t *sweep)
     return best;
 }
 
+static bool is_network_quantity(const json_t *sweep, size_t axis)
+{
+    return strncmp(field_text(axis_at(sweep, axis), "key"), "network.", strlen("network.")) == 0 &&
+           !isnan(axis_number(sweep, axis, 0));
+}
+
 void draw_sweep(struct document *document, const json_t *sweep)
 {
     size_t varied[AXES_MAX];
@@ -249,17 +281,23 @@ void draw_sweep(struct document *document, const json_t *sweep)
     if (gridded) {
         draw_grid(document, sweep, varied, plotted_metric(sweep));
     }
-    if (gridded && !isnan(axis_number(sweep, varied[0], 0) + axis_number(sweep, varied[1], 0))) {
+    /* Two settings of the network, such as ECN's thresholds, trade time against queues. */
+    if (gridded && is_network_quantity(sweep, varied[0]) && is_network_quantity(sweep, varied[1])) {
         draw_grid(document, sweep, varied, "network.peak_queue_bytes");
         draw_grid(document, sweep, varied, "network.pauses");
-    } else if (x_axis != SIZE_MAX) {
+    }
+    /* Bars show what overlap hides, and how each choice stands to a deadline. */
+    bool barred = x_axis == SIZE_MAX || (strcmp(plotted_metric(sweep), "exposed_s") == 0 &&
+                                         group_count(sweep) <= BARS_MAX / 2);
+    if (x_axis != SIZE_MAX && !(gridded && barred)) {
         draw_curves(document, sweep, x_axis);
     }
     const json_t *comparisons = field(sweep, "comparisons");
+    for (size_t i = 0, next = 0; barred && i < FIGURES_MAX && next < json_array_size(comparisons);
+         i++) {
+        next = draw_bars(document, sweep, next);
+    }
     for (size_t i = 0; i < MIN(json_array_size(comparisons), FIGURES_MAX); i++) {
-        if (x_axis == SIZE_MAX) {
-            draw_bars(document, sweep, json_array_get(comparisons, i));
-        }
         draw_pareto(document, sweep, json_array_get(comparisons, i));
     }
 }

@@ -14,9 +14,18 @@ size_t bars_row(struct bar_chart *chart, const char *label, const char *note, bo
         return SIZE_MAX;
     }
     chart->rows = rows;
-    rows[chart->row_count] = (struct bar_row){shortened(document, label, LABEL_MAX_COLUMNS),
-                                              shortened(document, note, NOTE_MAX_COLUMNS), bold};
+    rows[chart->row_count] =
+        (struct bar_row){shortened(document, label, LABEL_MAX_COLUMNS),
+                         shortened(document, note, NOTE_MAX_COLUMNS), bold, false};
     return chart->row_count++;
+}
+
+void bars_heading(struct bar_chart *chart, const char *text)
+{
+    size_t row = *text ? bars_row(chart, "", "", false) : SIZE_MAX;
+    if (row < chart->row_count) {
+        chart->rows[row] = (struct bar_row){shortened(chart->document, text, 80), "", true, true};
+    }
 }
 
 void bars_add(struct bar_chart *chart, struct bar bar)
@@ -66,7 +75,9 @@ static void draw_bar(struct figure *figure, const struct bar_chart *chart, const
     double to = axis_px(&chart->axis, bar->to);
     struct pen pen = {bar->colour, 1.5, false};
     if (bar->kind == BAR_MARKER) {
-        svg_marker(figure, to, y, bar->shape, bar->colour, bar->hover);
+        /* The two that point sit at the bar's edges, so that equal values all show. */
+        double edge = bar->shape == SHAPE_WEDGE ? -0.3 : bar->shape == SHAPE_TRIANGLE ? 0.3 : 0;
+        svg_marker(figure, to, y + edge * pitch, bar->shape, bar->colour, bar->hover);
     } else if (bar->kind == BAR_INTERVAL) {
         svg_line(figure, from, y, to, y, pen, bar->hover);
         svg_line(figure, from, y - 4, from, y + 4, pen, "");
@@ -97,7 +108,8 @@ void bars_write(struct bar_chart *chart, const char *stem, const char *caption)
     double note_width = 0;
     for (size_t r = 0; r < chart->row_count; r++) {
         double weight = chart->rows[r].bold ? 1.08 : 1;
-        label_width = fmax(label_width, weight * text_width(chart->rows[r].label));
+        label_width = fmax(
+            label_width, chart->rows[r].is_heading ? 0 : weight * text_width(chart->rows[r].label));
         note_width = fmax(note_width, weight * text_width(chart->rows[r].note));
     }
     double left = FIGURE_MARGIN + label_width + 10;
@@ -112,6 +124,13 @@ void bars_write(struct bar_chart *chart, const char *stem, const char *caption)
     for (size_t r = 0; r < chart->row_count; r++) {
         unsigned weight = chart->rows[r].bold ? TEXT_BOLD : 0U;
         double y = top + pitch * ((double)r + 0.5);
+        if (chart->rows[r].is_heading) {
+            svg_rect(&figure,
+                     (struct box){FIGURE_MARGIN, y - 8, FIGURE_WIDTH - 2 * FIGURE_MARGIN, 17},
+                     FAINT, "");
+            svg_text(&figure, FIGURE_MARGIN + 5, y, weight, chart->rows[r].label);
+            continue;
+        }
         svg_text(&figure, left - 8, y, TEXT_END | weight, chart->rows[r].label);
         svg_text(&figure, right + 12, y, weight, chart->rows[r].note);
     }

@@ -13,7 +13,7 @@ struct bar_chart {
     size_t row_count, bar_count;
     struct bar_row {
         const char *label, *note; /* to its left and right */
-        bool bold;
+        bool bold, is_heading;
     } * rows;
     struct bar {
         size_t row;
@@ -33,6 +33,8 @@ struct bar_chart {
 
 /* Returns the row's index. */
 size_t bars_row(struct bar_chart *chart, const char *label, const char *note, bool bold);
+/* A row that names those below it; none for an empty text. */
+void bars_heading(struct bar_chart *chart, const char *text);
 /* Leaves out a bar with an end that is NAN. */
 void bars_add(struct bar_chart *chart, struct bar bar);
 void bars_write(struct bar_chart *chart, const char *stem, const char *caption);

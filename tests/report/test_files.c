@@ -28,8 +28,8 @@ static void a_runs_page_opens_with_the_verdict_and_holds_each_figure(void)
     const char *page = file_named(&files, "report.html");
     CHECK_CONTAINS(
         page,
-        "<h1>sample</h1>\n<p class=\"verdict bad\">grads took 2 ms; its closed form gives 1.6 ms "
-        "(+25.0%). The limit is bandwidth: the NIC is full. Its deadline of 1 ms was missed.");
+        "<h1>sample</h1>\n<p class=\"verdict bad\">grads took 2 ms, 25.0% over its closed form of "
+        "1.6 ms. The limit is bandwidth: the NIC is full. Its deadline of 1 ms was missed.");
     CHECK_CONTAINS(page, "weft 9.9.9");
     CHECK_CONTAINS(page, "run: {seed: 7}");
     CHECK_FIGURES(&files, "comparison.svg", "gap.svg", "completion.svg", "timeline.svg",

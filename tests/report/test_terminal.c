@@ -42,8 +42,8 @@ static void the_gap_adds_up_from_the_closed_form_to_the_simulated_time(void)
 
 static void a_storm_names_its_root_and_victims(void)
 {
-    CHECK_SHOWS(sample_run(), REPORT_RUN, "pauses spread from leaf 0 to nic 1",
-                "held back 1 victim", "gpu0  gpu2", "50% of", "p99.9 1 ms");
+    CHECK_SHOWS(sample_run(), REPORT_RUN, "the root is leaf 0 to nic 1", "1 victim", "gpu0  gpu2",
+                "50% of", "p99.9 1 ms");
 }
 
 static void a_run_that_ended_early_is_marked_and_says_what_it_waits_for(void)
