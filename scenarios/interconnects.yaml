@@ -15,7 +15,8 @@ workload:
 sweep:
   interconnect:
     ib-ndr: {network: ib-ndr}
-    ethernet-100g: {network: ethernet-100g}
+    ethernet-100g: # lossless, so that only rate and latency differ
+      network: {preset: ethernet-100g, flow_control: pfc, congestion_control: none}
     nvlink: {fabric.topology: nvlink}
   workload.grads.algorithm: [ring, tree, hierarchical]
 goal:

@@ -99,7 +99,8 @@ static bool is_condition(const char *key)
     return found;
 }
 
-static bool read_conditions(struct sweep *sweep, struct error *error)
+/* `as_written` is the sweep before --set pinned any of its keys. */
+static bool read_conditions(struct sweep *sweep, const struct tree *as_written, struct error *error)
 {
     const struct tree *given = sweep->goal.for_each;
     if (!given) {
@@ -121,26 +122,26 @@ static bool read_conditions(struct sweep *sweep, struct error *error)
         while (i < sweep->axis_count && !names_match(sweep->axes[i].key, typed)) {
             i++;
         }
-        if (i == sweep->axis_count) {
+        if (i == sweep->axis_count && !tree_get(as_written, typed)) {
             return FAIL_AT(given, error, "goal.for_each",
                            "'%.200s' is not swept; name keys as they stand under sweep", typed);
         }
-        sweep->conditions |= UINT32_C(1) << i;
+        sweep->conditions |= (uint32_t)(i < sweep->axis_count) << i;
     }
     return true;
 }
 
-static bool read_goal(struct sweep *sweep, bool was_swept, struct error *error)
+static bool read_goal(struct sweep *sweep, const struct tree *as_written, struct error *error)
 {
     if (!goal_read(document_get(sweep->document, "goal"), &sweep->goal, error)) {
         return false;
     }
     /* Pinning every swept key with --set is a fair way to look at one point. */
-    if (sweep->goal.origin && !sweep->is_experiment && !was_swept) {
+    if (sweep->goal.origin && !sweep->is_experiment && !as_written) {
         return FAIL_AT(sweep->goal.origin, error, "goal",
                        "has nothing to pick among; add a sweep, or remove the goal");
     }
-    return !sweep->is_experiment || read_conditions(sweep, error);
+    return !sweep->is_experiment || read_conditions(sweep, as_written, error);
 }
 
 bool sweep_open(struct document *document, const char *const *overrides, size_t override_count,
@@ -150,14 +151,14 @@ bool sweep_open(struct document *document, const char *const *overrides, size_t 
     if (!sweep->document) {
         return false;
     }
-    bool was_swept = tree_given(document_get(sweep->document, "sweep"));
+    const struct tree *as_written = document_get(sweep->document, "sweep");
     for (size_t i = 0; i < override_count; i++) {
         if (!sweep_override(sweep, overrides[i], error)) {
             return false;
         }
     }
     if (!read_axes(sweep, error) || !read_seeds(sweep, error) ||
-        !read_goal(sweep, was_swept, error)) {
+        !read_goal(sweep, as_written, error)) {
         return false;
     }
     sweep->ledger = sweep->axis_count ? key_ledger_create(error) : NULL;

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct measure {
     const char *name; /* in `equal`; NULL if it is not a basis */
@@ -27,14 +28,15 @@ static const struct measure measures[] = {
 
 struct span {
     double low, high;
-    bool differs, unequal; /* among rivals: at all, and by more than the tolerance */
+    bool unequal; /* among rivals, by more than the tolerance */
 };
 
-static bool conditions_key(const struct sweep *sweep, const json_t *point, struct text *key)
+static bool conditions_key(const struct sweep *sweep, uint32_t conditions, const json_t *point,
+                           struct text *key)
 {
     for (size_t i = 0; i < sweep->axis_count; i++) {
         const json_t *value = json_object_get(json_object_get(point, "set"), sweep->axes[i].key);
-        if (value && sweep->conditions >> i & 1) {
+        if (value && conditions >> i & 1) {
             char *text = json_dumps(value, JSON_ENCODE_ANY);
             if (!text) {
                 return false;
@@ -46,26 +48,36 @@ static bool conditions_key(const struct sweep *sweep, const json_t *point, struc
     return !key->failed;
 }
 
+/* A run has its facts under "fabric", and `weft topo` at the top. */
+static const char *topology_of(const json_t *result)
+{
+    const json_t *fabric = json_object_get(result, "fabric");
+    const char *name = json_string_value(json_object_get(fabric ? fabric : result, "topology"));
+    return name ? name : "";
+}
+
 /* Sets each point beside the first that has the same conditions. */
-static bool measure_points(const struct sweep *sweep, const json_t *points, struct span *spans)
+static bool measure_points(const struct sweep *sweep, uint32_t conditions, const json_t *points,
+                           struct span *spans, bool *fabrics_differ)
 {
     json_t *firsts = json_object();
     bool ok = firsts != NULL;
     for (size_t p = 0; ok && p < json_array_size(points); p++) {
         json_t *result = json_object_get(json_array_get(points, p), "result");
         struct text key = {0};
-        ok = conditions_key(sweep, json_array_get(points, p), &key);
+        ok = conditions_key(sweep, conditions, json_array_get(points, p), &key);
         const json_t *first = json_object_get(firsts, text_chars(&key));
         if (ok && result && !first) {
             ok = json_object_set(firsts, text_chars(&key), result) == 0;
         }
         text_free(&key);
+        *fabrics_differ |= first && result && strcmp(topology_of(first), topology_of(result)) != 0;
         for (size_t i = 0; i < COUNT_OF(measures); i++) {
             double value = metric_of(result, measures[i].metric);
             double other = metric_of(first, measures[i].metric);
             spans[i].low = fmin(spans[i].low, value);
             spans[i].high = fmax(spans[i].high, value);
-            spans[i].differs |= fabs(value - other) > 0;
+            *fabrics_differ |= fabs(value - other) > 0;
             spans[i].unequal |= fabs(value - other) > measures[i].tolerance * fmax(value, other);
         }
     }
@@ -93,18 +105,16 @@ static void add_measures(const struct span *spans, bool unequal, const char *ope
     text_add(text, separator == opening ? "" : ".");
 }
 
-bool fold_basis(const struct sweep *sweep, const json_t *points, json_t *result)
+bool fold_basis(const struct sweep *sweep, uint32_t conditions, const json_t *points,
+                json_t *result)
 {
     struct span spans[COUNT_OF(measures)];
     for (size_t i = 0; i < COUNT_OF(measures); i++) {
         spans[i] = (struct span){.low = (double)NAN, .high = (double)NAN};
     }
-    if (!measure_points(sweep, points, spans)) {
-        return false;
-    }
     bool fabrics_differ = false;
-    for (size_t i = 0; i < COUNT_OF(measures); i++) {
-        fabrics_differ = fabrics_differ || spans[i].differs;
+    if (!measure_points(sweep, conditions, points, spans, &fabrics_differ)) {
+        return false;
     }
     if (!fabrics_differ) {
         return true;

@@ -26,7 +26,9 @@ bool fold_is_complete(const struct fold *fold, size_t group);
 bool fold_comparisons(const struct fold *fold);
 bool fold_crossovers(const struct fold *fold);
 bool fold_scaling(const struct fold *fold);
-bool fold_basis(const struct sweep *sweep, const json_t *points, json_t *result);
+/* Points are rivals if they agree on the axes in `conditions`. */
+bool fold_basis(const struct sweep *sweep, uint32_t conditions, const json_t *points,
+                json_t *result);
 
 /* The value of Student's t that a 95% interval reaches on either side. */
 double student_t_95(size_t degrees_of_freedom);

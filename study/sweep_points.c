@@ -144,7 +144,7 @@ json_t *sweep_survey(const struct sweep *sweep, uint32_t axes, inspector *inspec
     }
     ok = ok &&
          (!sweep->ledger || count < sweep->group_count || key_ledger_check(sweep->ledger, error));
-    ok = ok && (fold_basis(sweep, points, survey) || FAIL_MEMORY(error));
+    ok = ok && (fold_basis(sweep, 0, points, survey) || FAIL_MEMORY(error));
     if (!ok) {
         json_decref(survey);
         return NULL;

@@ -207,7 +207,7 @@ json_t *sweep_result(const struct sweep *sweep, json_t *points, bool interrupted
         ok = add_group(&fold, group);
     }
     if (!ok || !fold_comparisons(&fold) || !fold_crossovers(&fold) || !fold_scaling(&fold) ||
-        !fold_basis(sweep, points, fold.result)) {
+        !fold_basis(sweep, sweep->conditions, points, fold.result)) {
         json_decref(fold.result);
         error_set_no_memory(error);
         return NULL;

@@ -102,6 +102,26 @@ static void set_wins_over_the_sweep(void)
     CHECK_EXIT(shell(SMALL "sweep:\n" FABRICS, "weft run - --set fabric=tier"), 2, "flat, tiers");
 }
 
+static void a_key_that_the_goal_names_can_still_be_pinned(void)
+{
+    json_t *sweep = command_run(SMALL "sweep: {network.mtu: [1024, 4096], run.seed: [1, 2]}\n"
+                                      "goal: {for_each: network.mtu}\n",
+                                "--set network.mtu=2048");
+    CHECK_EQUAL(json_array_size(json_at(sweep, "points")), 2);
+}
+
+static void topo_compares_each_fabric_of_a_sweep_once_and_states_the_basis(void)
+{
+    const char *scenario = SMALL "sweep:\n  workload.a.size: [1MB, 2MB]\n" FABRICS;
+    json_t *survey = shell(scenario, "weft topo - --json").json;
+    CHECK_EQUAL(json_array_size(json_at(survey, "points")), 2);
+    CHECK_EQUAL(number_at(survey, "points.1.result.bisection_Bps"), 4 * LINE_BPS);
+    CHECK_TEXT(text_at(survey, "basis.equal.1"), "bandwidth-per-gpu");
+    CHECK_EQUAL(number_at(shell(THREE_SIZES, "weft topo - --json").json, "gpus"), 4);
+    CHECK_EXIT(shell(scenario, "weft topo - --format dot"), 2, "--set fabric=");
+    CHECK_CONTAINS(shell(scenario, "weft topo - --format dot --set fabric=tiers").out, "spine");
+}
+
 static void flags_reach_every_point(void)
 {
     json_t *sweep = command_run(THREE_SIZES, "--flows --explain --refine");
@@ -179,6 +199,8 @@ TEST_MAIN(TEST(every_combination_runs_with_the_last_key_fastest),
           TEST(ranges_hold_both_ends_and_the_values_between),
           TEST(a_key_inside_a_swept_section_holds_wherever_it_is_used),
           TEST(a_label_changes_several_sections_together), TEST(set_wins_over_the_sweep),
+          TEST(a_key_that_the_goal_names_can_still_be_pinned),
+          TEST(topo_compares_each_fabric_of_a_sweep_once_and_states_the_basis),
           TEST(flags_reach_every_point), TEST(bad_sweeps_are_refused_before_anything_runs),
           TEST(keep_going_records_the_points_that_cannot_run),
           TEST(a_size_sweep_prints_as_csv_and_as_nccl_tests_does))

@@ -6,8 +6,6 @@
 #define NVLINK_BPS 450e9
 /* One ring moves 2(N - 1)/N of the buffer through each link that it uses. */
 #define RING_BYTES (2 * 63.0 / 64 * 16e9)
-/* These flows are long and share no link, so large chunks give the same times sooner. */
-#define COARSE "--set run.chunk=16MB"
 
 static double time_of(const json_t *sweep, int point)
 {
@@ -30,7 +28,7 @@ static void gradient_sync_is_won_by_hierarchy_and_lost_by_the_tree(void)
     for (int point = 0; point < 3; point++) {
         CHECK_TEXT(text_at(sweep, "points.%d.result.ops.0.binding", point), "bandwidth");
     }
-    struct outcome table = shell(NULL, "weft run gradient-sync " COARSE);
+    struct outcome table = shell(NULL, "weft run gradient-sync");
     CHECK_CONTAINS(table.out, "closed form");
     CHECK_CONTAINS(table.out, "bandwidth");
 }
@@ -46,7 +44,7 @@ static void interconnects_need_hierarchy_unless_all_is_nvlink(void)
 
 static void the_frontier_passes_from_the_tree_to_hierarchy_to_a_ring_per_nic(void)
 {
-    json_t *sweep = command_example("algorithm-frontier", COARSE);
+    json_t *sweep = command_example("algorithm-frontier", "");
     CHECK_EQUAL(number_at(sweep, "axes.0.numbers.3"), 0.1e9);
     CHECK_EQUAL(number_at(sweep, "axes.0.numbers.6"), 80e9);
     for (int ring = 3 * 4; ring < 7 * 4; ring += 4) {
@@ -61,7 +59,7 @@ static void the_frontier_passes_from_the_tree_to_hierarchy_to_a_ring_per_nic(voi
 
 static void the_gain_from_hierarchy_vanishes_with_one_gpu_a_node(void)
 {
-    json_t *sweep = command_example("hierarchy-gain", COARSE);
+    json_t *sweep = command_example("hierarchy-gain", "");
     for (int row = 0, gpus = 8; gpus >= 1; row++, gpus /= 2) {
         double nodes = 64.0 / gpus;
         double local_s = 2 * (gpus - 1.0) / gpus * 16e9 / NVLINK_BPS;
