@@ -1,6 +1,6 @@
 # Does a mixture of experts train faster on rails or on a fat tree, when both are oversubscribed?
 #
-# Eight Mixtral layers with 64 experts, one on each GPU. Each layer exchanges tokens twice in each
+# Two Mixtral layers with 64 experts, one on each GPU. Each layer exchanges tokens twice in each
 # pass. Sent directly, most of them change rail or leaf, and queue for the 4:1 uplinks. With pxn a
 # token first crosses NVLink to the rail of its expert. On rails it then needs no uplink at all; on
 # the fat tree, where a leaf holds one server, it still does.
@@ -12,8 +12,9 @@ network: ib-ndr
 workload:
   - name: step
     op: training
-    model: {preset: mixtral-8x7b, layers: 8, experts: 64}
+    model: {preset: mixtral-8x7b, layers: 2, experts: 64, vocabulary: 0}
     ep: 64
+run: {chunk: 128KiB}
 sweep:
   fabric:
     rail: {topology: rail, nodes: 8, oversubscription: 4}
