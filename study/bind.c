@@ -12,6 +12,7 @@
 
 struct binder {
     const struct key *outermost;
+    const char *const *read_elsewhere;
     struct key_ledger *ledger;
     struct arena *arena;
     struct error *error;
@@ -119,7 +120,9 @@ static bool check_rest(struct binder *binder, const struct key *keys, void *targ
     for (size_t i = 0; i < map->count; i++) {
         const struct tree *entry = &map->items[i];
         if (!scan->taken[i] && !keys_could_take(keys, entry->key)) {
-            advise_unknown(keys, target, binder->outermost, entry->key, binder->error);
+            advise_unknown(keys, target, binder->outermost,
+                           scan->place->parent ? NULL : binder->read_elsewhere, entry->key,
+                           binder->error);
             return blame(binder, &(struct place){scan->place, entry, entry->key, 0});
         }
     }
@@ -300,8 +303,11 @@ static bool bind_value(struct binder *binder, const struct key *key, void *targe
 bool bind_with(const struct key *keys, void *target, const struct tree *map,
                const struct binding *binding, struct arena *arena, struct error *error)
 {
-    struct binder binder = {
-        .outermost = keys, .ledger = binding->ledger, .arena = arena, .error = error};
+    struct binder binder = {.outermost = keys,
+                            .read_elsewhere = binding->read_elsewhere,
+                            .ledger = binding->ledger,
+                            .arena = arena,
+                            .error = error};
     struct key whole = {.type = KEY_GROUP, .members = keys};
     bool done =
         keys_defaults(keys, target, arena, error) &&

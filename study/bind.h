@@ -12,6 +12,8 @@ struct binding {
     const char *section;       /* the path of the map, for messages; NULL at the top level */
     struct key_ledger *ledger; /* may be NULL; see document_scenario() */
     struct key_list *inputs;   /* may be NULL; gets every path that is read, as const char * */
+    /* May be NULL, and ends with NULL: keys that were taken out of the map, to suggest too. */
+    const char *const *read_elsewhere;
 };
 
 /* Gives `target` its defaults, then the map's values. Errors have their file, line and key. */

@@ -7,18 +7,23 @@
 #include "base/names.h"
 #include "workload/item.h"
 
-/* The op's own spelling, so that `All_Reduce` and `allreduce` give one name. */
-static const char *op_name(const struct tree *item)
+const struct kind *item_op_named(const char *name)
 {
-    const char *typed = tree_get_text(item, "op");
-    for (const struct key *key = item_keys; typed && key_exists(key); key++) {
+    for (const struct key *key = item_keys; name && key_exists(key); key++) {
         for (size_t i = 0; key->type == KEY_KIND && key->kinds[i]; i++) {
-            if (names_match(key->kinds[i]->name, typed)) {
-                return key->kinds[i]->name;
+            if (names_match(key->kinds[i]->name, name)) {
+                return key->kinds[i];
             }
         }
     }
-    return "item";
+    return NULL;
+}
+
+/* The op's own spelling, so that `All_Reduce` and `allreduce` give one name. */
+static const char *op_name(const struct tree *item)
+{
+    const struct kind *op = item_op_named(tree_get_text(item, "op"));
+    return op ? op->name : "item";
 }
 
 static const char *next_name(const char *op, const struct map *given, struct map *counts,

@@ -62,12 +62,16 @@ static bool find_home(const struct key *keys, const char *name, struct text *pat
 }
 
 void advise_unknown(const struct key *keys, const void *target, const struct key *outermost,
-                    const char *name, struct error *error)
+                    const char *const *others, const char *name, struct error *error)
 {
     struct nearest_name nearest = {.typed = name};
     struct text names = {0};
     struct text home = {0};
     gather(keys, target, &nearest, &names);
+    for (; others && *others; others++) {
+        nearest_name_offer(&nearest, *others);
+        text_printf(&names, ", %s", *others);
+    }
     if (strchr(name, ':') || strchr(name, '=')) {
         error_set(error, ERROR_INPUT,
                   "unknown key; write key: value, with a space after the colon");

@@ -7,8 +7,9 @@
 bool keys_could_take(const struct key *keys, const char *name);
 
 /* Each fills the error's message. `target` holds the kinds that were chosen. `outermost` is the
- * table of the whole document, in which a key written in the wrong section is sought. */
+ * table of the whole document, in which a key written in the wrong section is sought. `others`,
+ * NULL or ending with NULL, are further keys to suggest. */
 void advise_unknown(const struct key *keys, const void *target, const struct key *outermost,
-                    const char *name, struct error *error);
+                    const char *const *others, const char *name, struct error *error);
 void advise_unused(const struct key *keys, const void *target, const char *name,
                    struct error *error);

@@ -1,7 +1,6 @@
 /* From a document to the structs of one scenario. */
 #include <stdlib.h>
 
-#include "base/names.h"
 #include "study/bind.h"
 #include "study/document.h"
 #include "study/item_names.h"
@@ -10,26 +9,7 @@
 
 /* These describe many runs, and are read by whoever makes the points. */
 static const char *const experiment_paths[] = {"sweep", "goal", "run.seeds"};
-
-/* The table of one run does not have them, so it could not suggest them. */
-static bool check_spelling(const struct tree *root, struct error *error)
-{
-    for (size_t i = 0; i < root->count; i++) {
-        struct nearest_name nearest = {.typed = root->items[i].key};
-        for (const struct key *key = scenario_keys; key_exists(key); key++) {
-            nearest_name_offer(&nearest, key->name);
-        }
-        for (size_t j = 0; j < COUNT_OF(experiment_paths); j++) {
-            nearest_name_offer(&nearest, experiment_paths[j]);
-        }
-        if (nearest.best && !names_match(nearest.best, nearest.typed) &&
-            (names_match(nearest.best, "sweep") || names_match(nearest.best, "goal"))) {
-            return FAIL_AT(&root->items[i], error, nearest.typed, "unknown key; did you mean %s?",
-                           nearest.best);
-        }
-    }
-    return true;
-}
+static const char *const experiment_sections[] = {"sweep", "goal", NULL};
 
 static bool name_items(struct scenario *scenario, const struct tree *workload, struct error *error)
 {
@@ -61,9 +41,9 @@ static bool fill(struct scenario *scenario, struct key_ledger *ledger, struct er
     }
     const struct tree *workload = tree_get(root, "workload");
     bool listed = workload && workload->type == TREE_LIST;
-    struct binding binding = {.ledger = ledger, .inputs = &scenario->inputs};
-    return check_spelling(root, error) && item_names_check(workload, error) &&
-           item_names_check(tree_get(root, "jobs"), error) &&
+    struct binding binding = {
+        .ledger = ledger, .inputs = &scenario->inputs, .read_elsewhere = experiment_sections};
+    return item_names_check(workload, error) && item_names_check(tree_get(root, "jobs"), error) &&
            preset_apply(root, "node", builtin_node_presets, arena, error) &&
            preset_apply(root, "network", builtin_network_presets, arena, error) &&
            bind_with(scenario_keys, scenario, root, &binding, arena, error) &&

@@ -1,11 +1,12 @@
 /* Builds a tree from libyaml's events, within limits on depth and on what aliases expand to. */
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
+#include "base/ascii.h"
 #include "base/map.h"
 #include "base/names.h"
+#include "base/random.h"
 #include "study/tree.h"
 #include "study/yaml_syntax.h"
 
@@ -16,7 +17,6 @@ struct anchor {
     const char *name;
     struct tree tree;
     size_t values, height;
-    uint32_t older; /* the last anchor before it whose name has the same hash */
 };
 
 struct reader {
@@ -208,7 +208,7 @@ static bool read_entries(struct reader *reader, struct map *seen)
         if (!read_entry(reader, &entry)) {
             return false;
         }
-        if (entry.type == TREE_EMPTY && isdigit((unsigned char)entry.key[0]) && previous.text) {
+        if (entry.type == TREE_EMPTY && ascii_is_digit(entry.key[0]) && previous.text) {
             return FAIL_AT(&entry, reader->error, previous.key,
                            "inside { } a comma ends the value, which cuts %.40s,%.40s in two; "
                            "write a decimal point, or put ranks in quotes",
@@ -241,14 +241,12 @@ static bool read_alias(struct reader *reader, struct tree *tree)
 {
     const char *name = (const char *)reader->event.data.alias.anchor;
     uint32_t line = tree->line;
-    uint32_t index = map_get(&reader->newest_anchor, tree_key_hash(name));
-    for (; index != NO_INDEX; index = reader->anchors[index].older) {
+    uint32_t index = map_get(&reader->newest_anchor, hash_text(0, name));
+    if (index != NO_INDEX && strcmp(reader->anchors[index].name, name) == 0) {
         const struct anchor *anchor = &reader->anchors[index];
-        if (strcmp(anchor->name, name) == 0) {
-            *tree = anchor->tree;
-            tree->line = line;
-            return spend(reader, anchor->values, anchor->height, line);
-        }
+        *tree = anchor->tree;
+        tree->line = line;
+        return spend(reader, anchor->values, anchor->height, line);
     }
     return FAIL_ON(reader, line, "the alias *%.80s names no anchor; put &%.80s on a value above",
                    name, name);
@@ -256,8 +254,7 @@ static bool read_alias(struct reader *reader, struct tree *tree)
 
 static bool add_anchor(struct reader *reader, struct anchor anchor)
 {
-    uint64_t hash = tree_key_hash(anchor.name);
-    anchor.older = map_get(&reader->newest_anchor, hash);
+    uint64_t hash = hash_text(0, anchor.name);
     if (!ARRAY_RESERVE(reader->anchors, reader->anchor_capacity, reader->anchor_count + 1) ||
         !map_put(&reader->newest_anchor, hash, (uint32_t)reader->anchor_count)) {
         return FAIL_MEMORY(reader->error);
@@ -308,7 +305,7 @@ static bool read_value(struct reader *reader, struct tree *tree)
     }
     size_t height = reader->deepest - reader->depth;
     reader->deepest = MAX(deepest, reader->deepest);
-    return add_anchor(reader, (struct anchor){name, *tree, reader->values - values, height, 0});
+    return add_anchor(reader, (struct anchor){name, *tree, reader->values - values, height});
 }
 
 static bool read_stream(struct reader *reader, struct tree *tree)

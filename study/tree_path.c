@@ -1,10 +1,10 @@
 #include "study/tree_path.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/ascii.h"
 #include "base/names.h"
 #include "study/item_names.h"
 
@@ -113,7 +113,7 @@ static bool set_below(struct tree *parent, const char *path, const struct tree *
                     parent->key ? parent->key : parent->text);
     }
     if (!tree_given(parent)) {
-        parent->type = isdigit((unsigned char)path[0]) ? TREE_LIST : TREE_MAP;
+        parent->type = ascii_is_digit(path[0]) ? TREE_LIST : TREE_MAP;
     }
     struct step step;
     take_step(parent, path, &step);

@@ -5,8 +5,8 @@
 
 #include "base/lines.h"
 #include "base/map.h"
-#include "base/names.h"
 #include "base/random.h"
+#include "study/item_names.h"
 #include "study/key_advice.h"
 #include "study/nccl_log.h"
 #include "study/validate_summary.h"
@@ -118,24 +118,13 @@ static bool on_progress(void *context, double share_done)
     return !run->options->progress || run->options->progress(run->options->context, share);
 }
 
-static bool op_takes(const char *op, const char *name)
-{
-    for (const struct key *key = item_keys; key_exists(key); key++) {
-        for (size_t i = 0; key->type == KEY_KIND && key->kinds[i]; i++) {
-            if (names_match(key->kinds[i]->name, op)) {
-                return keys_could_take(key->kinds[i]->keys, name);
-            }
-        }
-    }
-    return false;
-}
-
 static json_t *run_row(struct validation *run, const struct nccl_row *row)
 {
+    const struct key *op_keys = item_op_named(row->test)->keys;
     struct text item = {0};
     text_printf(&item, "{op: %s, size: %lld", row->test, (long long)row->size_bytes);
-    text_add(&item, op_takes(row->test, "algorithm") ? ", algorithm: nccl" : "");
-    if (row->root > 0 && op_takes(row->test, "root")) {
+    text_add(&item, keys_could_take(op_keys, "algorithm") ? ", algorithm: nccl" : "");
+    if (row->root > 0 && keys_could_take(op_keys, "root")) {
         text_printf(&item, ", root: %lld", (long long)row->root);
     }
     text_add(&item, "}");

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "study/builtin.h"
+#include "study/run.h"
+#include "study/sweep.h"
 #include "tests/study/reading.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
@@ -176,6 +178,34 @@ static void the_resolved_scenario_reads_back_to_itself(void)
     }
 }
 
+/* Checking fills in the defaults that depend on other keys, which must then read back too. */
+static void check_rerun(struct scenario *scenario, struct error *error)
+{
+    json_t *first = scenario ? study_check(scenario, error) : NULL;
+    char *resolved = json_dumps(json_object_get(first, "scenario"), 0);
+    struct scenario *again = resolved ? scenario_from_text(resolved, NULL, error) : NULL;
+    json_t *second = again ? study_check(again, error) : NULL;
+    check_true(json_equal(first, second), second ? scenario->name : error->message, __FILE__,
+               __LINE__);
+    json_decref(first);
+    json_decref(second);
+    free(resolved);
+    scenario_destroy(scenario);
+    scenario_destroy(again);
+}
+
+static void every_examples_resolved_scenario_implies_the_same_work(void)
+{
+    for (const struct builtin *example = builtin_examples; example->name; example++) {
+        struct error error = {0};
+        struct sweep sweep;
+        REQUIRE(sweep_open(document_load(example->name, &error), NULL, 0, &sweep, &error));
+        check_rerun(sweep_scenario(&sweep, 0, &error), &error);
+        check_rerun(sweep_scenario(&sweep, sweep.group_count - 1, &error), &error);
+        sweep_free(&sweep);
+    }
+}
+
 static void an_example_loads_by_name_and_a_near_miss_is_named(void)
 {
     struct error error = {0};
@@ -195,4 +225,5 @@ TEST_MAIN(TEST(set_reaches_any_key), TEST(a_job_goes_by_its_name), TEST(a_bad_se
           TEST(an_error_is_placed_at_its_key_or_else_its_section),
           TEST(a_path_is_relative_to_where_it_was_written),
           TEST(the_resolved_scenario_reads_back_to_itself),
+          TEST(every_examples_resolved_scenario_implies_the_same_work),
           TEST(an_example_loads_by_name_and_a_near_miss_is_named))

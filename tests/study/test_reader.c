@@ -119,6 +119,8 @@ static void anchors_and_merge_keys_work(void)
                      "- {name: b, <<: [{op: allgather}, *a], repeat: 2}\n- {op: reduce, size: *s}",
                      "workload:\n- {name: a, op: allreduce, size: 1MB}\n"
                      "- {name: b, op: allgather, size: 1MB, repeat: 2}\n- {op: reduce, size: 1MB}");
+    CHECK_READS_AS("node: &a-b h100\nname: &ab x\nrun: {seed: &AB 3}\nnetwork: *a-b",
+                   "named \"h100\"");
     CHECK_READS_AS("workload: &w [*w]", "the alias *w names no anchor");
 }
 
