@@ -76,7 +76,7 @@ static bool search_halves(const struct fabric *fabric, bool *in_half, struct bis
     struct halving halving;
     bool ok = halving_start(&halving, fabric);
     if (ok) {
-        const struct shape *shape = fabric->shape;
+        const struct fabric_shape *shape = fabric->shape;
         bisection->floor_Bps =
             shape && shape->bisection_floor_Bps ? shape->bisection_floor_Bps(fabric) : 0;
         halving_anneal(&halving);
@@ -121,7 +121,7 @@ bool fabric_bisection(const struct fabric *fabric, struct bisection *bisection)
     if (ok && bisection->of_gpus) {
         halve_gpus(fabric, in_half, bisection);
     } else if (ok) {
-        const struct shape *shape = fabric->shape;
+        const struct fabric_shape *shape = fabric->shape;
         bisection->floor_Bps = bisection->rate_Bps =
             shape && shape->bisect ? shape->bisect(fabric, in_half) : -1;
         ok = bisection->rate_Bps >= 0 || search_halves(fabric, in_half, bisection);

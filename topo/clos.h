@@ -37,7 +37,7 @@ bool clos_plan_blocks(struct clos_params *params, const struct node_spec *node, 
 
 /* The shape of a built Clos. */
 struct clos {
-    struct shape shape;
+    struct fabric_shape shape;
     uint32_t *leaf_of; /* by NIC vertex: its leaf's number in any plane */
     uint32_t first_switch;
     struct clos_switch *switches;

@@ -124,8 +124,9 @@ void fabric_write_graphml(const struct fabric *fabric, struct text *text)
             data.length = 0;
             add_class(&data, port_class(fabric, 2 * i));
         }
-        text_printf(text, "    <edge source=\"v%u\" target=\"v%u\">%s</edge>\n", link->ends[0],
-                    link->ends[1], text_chars(&data));
+        text_printf(text, "    <edge source=\"v%u\" target=\"v%u\">%s</edge>\n",
+                    MIN(link->ends[0], link->ends[1]), MAX(link->ends[0], link->ends[1]),
+                    text_chars(&data));
     }
     text->failed |= data.failed;
     text_free(&data);

@@ -6,6 +6,7 @@
 
 #include "base/names.h"
 #include "topo/index.h"
+#include "topo/shape.h"
 
 const char *const vertex_kind_names[] = {"gpu", "nic", "nvswitch", "pcie", "cpu", "switch", NULL};
 const char *const medium_names[] = {"direct", "pcie", "nvlink", "network", NULL};
@@ -128,6 +129,13 @@ uint32_t fabric_rank_of_host(const struct fabric *fabric, int64_t host_id)
     }
     uint32_t rank = fabric->host_ranks ? fabric->host_ranks[host_id] : (uint32_t)host_id;
     return rank < fabric->rank_count ? rank : NO_INDEX;
+}
+
+void fabric_expect_dead_links(struct fabric *fabric)
+{
+    if (fabric->shape) {
+        fabric->virtual_channels = MAX(fabric->virtual_channels, fabric->shape->detour_channels);
+    }
 }
 
 void fabric_destroy(struct fabric *fabric)

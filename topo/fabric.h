@@ -99,8 +99,8 @@ struct fabric {
     uint32_t host_id_count; /* node numbers of an edge list; else 0 */
     uint32_t *host_ranks;
 
-    const struct shape *shape;  /* routing by coordinates, or NULL; see topo/shape.h */
-    struct fabric_index *index; /* see topo/index.h */
+    const struct fabric_shape *shape; /* routing by coordinates, or NULL; see topo/shape.h */
+    struct fabric_index *index;       /* see topo/index.h */
 
     struct arena arena;
 };
@@ -157,6 +157,10 @@ uint32_t fabric_rank_of_host(const struct fabric *fabric, int64_t host_id);
 /* The layout of a group of ranks, in the order given. Costs time in proportion to the group. */
 bool fabric_layout(const struct fabric *fabric, const uint32_t *ranks, uint32_t count,
                    struct arena *arena, struct layout *layout, struct error *error);
+
+/* Doubles the virtual channels of a torus or dragonfly, since ways round dead links take turns that
+ * its usual paths do not. Call it before a run in which links go down. */
+void fabric_expect_dead_links(struct fabric *fabric);
 
 /* The same nodes and placement on one non-blocking switch. Vertices keep their numbers. */
 struct fabric *fabric_on_one_switch(const struct fabric *fabric, struct error *error);

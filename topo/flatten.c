@@ -8,7 +8,7 @@
 /* A torus node keeps its links, so that it can still send on all at once. A flow takes those by
  * which the torus would start it, and enters its receiver by the link of the same number. */
 struct star {
-    struct shape shape;
+    struct fabric_shape shape;
     uint32_t first_link, links_per_nic;
 };
 

@@ -1,6 +1,7 @@
-/* Simulated annealing, and branch and bound, over the sides of a network's switches. */
+/* Simulated annealing over the sides of a network's switches. */
 #include "topo/halves.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,8 +11,11 @@
 #define ANNEAL_RUNS 6
 #define ANNEAL_SWEEPS 400
 #define ANNEAL_WORK_LIMIT 1e7 /* ports looked at in a run */
-#define EXHAUST_MAX_HUBS 64
-#define EXHAUST_WORK_LIMIT 1.5e8
+
+struct ranked_hub {
+    double height;
+    uint32_t vertex;
+};
 
 /* A NIC that forwards is its own hub; so is one whose links lead only to other NICs. */
 static uint32_t hub_of(const struct fabric *fabric, uint32_t nic)
@@ -57,9 +61,11 @@ bool halving_start(struct halving *halving, const struct fabric *fabric)
     halving->near = arena_alloc(arena, count, sizeof(bool));
     halving->best_near = arena_alloc(arena, count, sizeof(bool));
     halving->excess = arena_alloc(arena, count, sizeof(int64_t));
+    halving->order = arena_alloc(arena, count, sizeof *halving->order);
+    halving->heights = arena_alloc(arena, count, sizeof(double));
     uint32_t *sets = sets_create(fabric->vertex_count);
     bool ok = sets && halving->hubs && halving->weights && halving->networks && halving->near &&
-              halving->best_near && halving->excess;
+              halving->best_near && halving->excess && halving->order && halving->heights;
     for (uint32_t i = 0; ok && i < fabric->link_count; i++) {
         if (port_layer(fabric, 2 * i) == LAYER_NETWORK) {
             sets_join(sets, fabric->links[i].ends[0], fabric->links[i].ends[1]);
@@ -111,7 +117,7 @@ static double flip(struct halving *halving, uint32_t hub)
     return change_Bps;
 }
 
-static void keep_if_best(struct halving *halving, double cost_Bps)
+void halving_keep_if_best(struct halving *halving, double cost_Bps)
 {
     if (cost_Bps < halving->best_Bps * (1 - 1e-12)) {
         halving->best_Bps = cost_Bps;
@@ -134,23 +140,64 @@ static double reset(struct halving *halving)
         *excess -= halving->weights[hub];
         cost_Bps += imbalance_Bps(halving, *excess);
     }
-    keep_if_best(halving, cost_Bps);
+    halving_keep_if_best(halving, cost_Bps);
     return cost_Bps;
 }
 
-/* Brings hubs near in order, from a given one, while that evens the halves. Where that leaves the
- * switches without NICs is for the annealing to settle. */
-static double start_in_order(struct halving *halving, uint32_t first)
+static int compare_heights(const void *left, const void *right)
 {
+    const struct ranked_hub *a = left, *b = right;
+    int order = (a->height > b->height) - (a->height < b->height);
+    return order ? order : (a->vertex > b->vertex) - (a->vertex < b->vertex);
+}
+
+/* Random heights, averaged again and again with their neighbours', come to slope across the
+ * network's weakest cut: this is power iteration towards the Fiedler vector. */
+static void order_by_smoothing(struct halving *halving, struct random *random, int rounds)
+{
+    const struct fabric *fabric = halving->fabric;
+    double *heights = halving->heights;
+    for (uint32_t i = 0; i < halving->hub_count; i++) {
+        heights[halving->hubs[i]] = random_share(random);
+    }
+    for (int round = 0; round < rounds; round++) {
+        double mean = 0, spread = DBL_MIN;
+        for (uint32_t i = 0; i < halving->hub_count; i++) {
+            struct ports trunks = trunk_ports(fabric, halving->hubs[i], LAYER_NETWORK);
+            double sum = heights[halving->hubs[i]], weight = 1;
+            for (uint32_t j = 0; j < trunks.count; j++) {
+                double rate_Bps = port_class(fabric, trunks.list[j])->rate_Bps;
+                sum += rate_Bps * heights[port_to(fabric, trunks.list[j])];
+                weight += rate_Bps;
+            }
+            heights[halving->hubs[i]] = sum / weight;
+            mean += sum / weight / halving->hub_count;
+            spread = fmax(spread, fabs(sum / weight));
+        }
+        for (uint32_t i = 0; i < halving->hub_count; i++) {
+            heights[halving->hubs[i]] = (heights[halving->hubs[i]] - mean) / spread;
+        }
+    }
+}
+
+/* Brings hubs near, the lowest first, while that evens the halves. Where the switches without NICs
+ * belong is for the annealing to settle. */
+static double start_in_order(struct halving *halving)
+{
+    for (uint32_t i = 0; i < halving->hub_count; i++) {
+        halving->order[i] =
+            (struct ranked_hub){halving->heights[halving->hubs[i]], halving->hubs[i]};
+    }
+    qsort(halving->order, halving->hub_count, sizeof *halving->order, compare_heights);
     double cost_Bps = reset(halving);
     for (uint32_t i = 0; i < halving->hub_count; i++) {
-        uint32_t hub = halving->hubs[(first + i) % halving->hub_count];
+        uint32_t hub = halving->order[i].vertex;
         if (halving->weights[hub] > 0 &&
             halving->excess[halving->networks[hub]] + halving->weights[hub] < 0) {
             cost_Bps += flip(halving, hub);
         }
     }
-    keep_if_best(halving, cost_Bps);
+    halving_keep_if_best(halving, cost_Bps);
     return cost_Bps;
 }
 
@@ -187,104 +234,16 @@ void halving_anneal(struct halving *halving)
         2, fmin(ANNEAL_SWEEPS, ANNEAL_WORK_LIMIT / (2 * trunks + 8.0 * halving->hub_count)));
     struct random random = {0};
     for (int run = 0; run < ANNEAL_RUNS && halving->hub_count > 0; run++) {
-        double cost_Bps =
-            start_in_order(halving, run == 0 ? 0 : random_below(&random, halving->hub_count));
+        if (run > 0) {
+            order_by_smoothing(halving, &random, sweeps);
+        }
+        double cost_Bps = start_in_order(halving);
         double top_heat_Bps = run * 0.2 * sqrt(trunks / halving->hub_count) * trunk_Bps / trunks;
         for (int left = sweeps - 1; left >= 0; left--) {
             cost_Bps = sweep(halving, &random, top_heat_Bps * left / sweeps, cost_Bps);
-            keep_if_best(halving, cost_Bps);
+            halving_keep_if_best(halving, cost_Bps);
         }
     }
-}
-
-/* For each hub not yet placed, the rate of its trunks to each side. */
-struct branching {
-    struct halving *halving;
-    double between_Bps[EXHAUST_MAX_HUBS][EXHAUST_MAX_HUBS];
-    double pull_Bps[EXHAUST_MAX_HUBS + 1][2][EXHAUST_MAX_HUBS]; /* by depth */
-    double work;
-};
-
-static int compare_rates(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-/* The hubs left each join their cheaper side; then the cheapest of them, or single NICs, must move
- * until the halves are even. */
-static double least_to_come_Bps(struct branching *search, uint32_t depth, int64_t excess)
-{
-    const struct halving *halving = search->halving;
-    double least_Bps = 0, offers[EXHAUST_MAX_HUBS][2]; /* cost for each NIC, and how many */
-    const double *to_far = search->pull_Bps[depth][0], *to_near = search->pull_Bps[depth][1];
-    for (uint32_t i = depth; i < halving->hub_count; i++) {
-        least_Bps += MIN(to_far[i], to_near[i]);
-        excess += (to_near[i] > to_far[i] ? 1 : -1) * (int64_t)halving->weights[halving->hubs[i]];
-    }
-    size_t count = 0;
-    for (uint32_t i = depth; i < halving->hub_count; i++) {
-        double weight = halving->weights[halving->hubs[i]];
-        if (weight > 0 && (to_near[i] > to_far[i]) == (excess > 0)) {
-            offers[count][0] = fabs(to_near[i] - to_far[i]) / weight;
-            offers[count++][1] = weight;
-        }
-    }
-    qsort(offers, count, sizeof offers[0], compare_rates);
-    search->work += 8.0 * (halving->hub_count - depth + 1);
-    double to_move = floor((double)llabs(excess) / 2);
-    for (size_t i = 0; i < count && offers[i][0] < halving->nic_Bps; i++) {
-        least_Bps += MIN(to_move, offers[i][1]) * offers[i][0];
-        to_move -= MIN(to_move, offers[i][1]);
-    }
-    return least_Bps + to_move * halving->nic_Bps;
-}
-
-static void branch(struct branching *search, uint32_t depth, int64_t excess, double cut_Bps)
-{
-    struct halving *halving = search->halving;
-    double least_Bps = cut_Bps + least_to_come_Bps(search, depth, excess);
-    if (least_Bps >= halving->best_Bps * (1 - 1e-9) || search->work > EXHAUST_WORK_LIMIT) {
-        return;
-    }
-    if (depth == halving->hub_count) {
-        keep_if_best(halving, least_Bps);
-        return;
-    }
-    int64_t weight = halving->weights[halving->hubs[depth]];
-    for (int near = 0; near < (depth == 0 ? 1 : 2); near++) {
-        halving->near[halving->hubs[depth]] = near;
-        memcpy(search->pull_Bps[depth + 1], search->pull_Bps[depth], sizeof search->pull_Bps[0]);
-        for (uint32_t i = depth + 1; i < halving->hub_count; i++) {
-            search->pull_Bps[depth + 1][near][i] += search->between_Bps[depth][i];
-        }
-        branch(search, depth + 1, excess + (near ? weight : -weight),
-               cut_Bps + search->pull_Bps[depth][!near][depth]);
-    }
-}
-
-bool halving_exhaust(struct halving *halving)
-{
-    const struct fabric *fabric = halving->fabric;
-    if (!halving->is_plain || halving->hub_count > EXHAUST_MAX_HUBS) {
-        return false;
-    }
-    struct branching *search = arena_alloc(&halving->arena, 1, sizeof *search);
-    if (!search) {
-        return false;
-    }
-    search->halving = halving;
-    for (uint32_t i = 0; i < halving->hub_count; i++) {
-        struct ports trunks = trunk_ports(fabric, halving->hubs[i], LAYER_NETWORK);
-        for (uint32_t j = 0; j < trunks.count; j++) {
-            uint32_t other = 0;
-            while (halving->hubs[other] != port_to(fabric, trunks.list[j])) {
-                other++;
-            }
-            search->between_Bps[i][other] += port_class(fabric, trunks.list[j])->rate_Bps;
-        }
-    }
-    branch(search, 0, 0, 0);
-    return search->work <= EXHAUST_WORK_LIMIT;
 }
 
 void halving_mark(struct halving *halving, bool *in_half)

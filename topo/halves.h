@@ -10,6 +10,8 @@ struct halving {
     uint32_t *weights;         /* by vertex, like the next two */
     uint32_t *networks;        /* the least vertex of its connected network */
     bool *near, *best_near;
+    struct ranked_hub *order;
+    double *heights; /* by vertex */
     int64_t *excess; /* by network: NICs on near hubs less those on far ones */
     double nic_Bps;  /* the mean cost of parting a NIC from its hub */
     bool is_plain;   /* one network of equal NICs with one link each: costs are then exact */
@@ -19,6 +21,7 @@ struct halving {
 
 /* False if memory runs out; free the arena either way. */
 bool halving_start(struct halving *halving, const struct fabric *fabric);
+void halving_keep_if_best(struct halving *halving, double cost_Bps);
 /* Anneals from the hubs in order, and from other starts. Seeded, so it always finds the same. */
 void halving_anneal(struct halving *halving);
 /* Branch and bound. True if it ran to its end, which proves the best cut the least. */

@@ -89,6 +89,32 @@ static bool find_islands(struct fabric *fabric)
     return index->island_sizes != NULL;
 }
 
+/* Whether chunks that have left the network can share a link inside a node with chunks that wait to
+ * enter it: through a CPU, or where a receiver's neighbour relays. */
+static bool arrivals_meet_departures(const struct fabric *fabric)
+{
+    const struct fabric_index *index = fabric->index;
+    uint32_t island = NO_INDEX;
+    bool is_split = false, is_uneven = false;
+    for (uint32_t vertex = 0; vertex < fabric->vertex_count; vertex++) {
+        enum vertex_kind kind = fabric->vertices[vertex].kind;
+        const struct place *place = &index->places[vertex];
+        if ((kind == VERTEX_GPU && place->borrows) ||
+            ((kind == VERTEX_PCIE || kind == VERTEX_CPU) &&
+             trunk_ports(fabric, vertex, LAYER_HOST).count > 0)) {
+            return true;
+        }
+        if (kind == VERTEX_SWITCH && layer_ports(fabric, vertex, LAYER_NETWORK).count > 0) {
+            is_split |= island != NO_INDEX && island != place->island;
+            island = place->island;
+        }
+    }
+    for (uint32_t domain = 1; domain < index->domain_count; domain++) {
+        is_uneven |= index->first_nic[domain + 1] - index->first_nic[domain] != index->first_nic[1];
+    }
+    return is_split && is_uneven;
+}
+
 bool fabric_make_index(struct fabric *fabric)
 {
     struct arena *arena = &fabric->arena;
@@ -109,7 +135,13 @@ bool fabric_make_index(struct fabric *fabric)
         index->places[vertex].borrows = false;
     }
     sort_ports(fabric);
-    return find_islands(fabric) && index_nodes(fabric) && index_network(fabric);
+    if (!find_islands(fabric) || !index_nodes(fabric) || !index_network(fabric)) {
+        return false;
+    }
+    if (arrivals_meet_departures(fabric)) {
+        fabric->virtual_channels = MAX(fabric->virtual_channels, 2);
+    }
+    return true;
 }
 
 static bool touches_island(const struct fabric *fabric, enum layer layer, uint32_t vertex,

@@ -110,7 +110,7 @@ static void search_from(struct survey *survey, const uint32_t *sources, uint32_t
 
 static void search_all(struct survey *survey, struct path_lengths *lengths)
 {
-    const struct shape *shape = survey->fabric->shape;
+    const struct fabric_shape *shape = survey->fabric->shape;
     uint32_t count =
         shape && shape->symmetric ? MIN(survey->source_count, 1) : survey->source_count;
     uint32_t done = 0;

@@ -53,6 +53,35 @@ static bool joined(struct router *router, enum layer layer, uint32_t from, uint3
                : search_next(&router->search, layer, from, to, router->room) > 0;
 }
 
+/* A PCIe switch's way up to its CPU; NULL for any other vertex. */
+static const uint32_t *port_to_cpu(const struct router *router, uint32_t vertex)
+{
+    struct ports trunks = trunk_ports(router->fabric, vertex, LAYER_HOST);
+    for (uint32_t i = 0; kind_of(router, vertex) == VERTEX_PCIE && i < trunks.count; i++) {
+        if (kind_of(router, port_to(router->fabric, trunks.list[i])) == VERTEX_CPU) {
+            return &trunks.list[i];
+        }
+    }
+    return NULL;
+}
+
+static bool reaches_cpu(const struct router *router, uint32_t device)
+{
+    struct ports trunks = trunk_ports(router->fabric, device, LAYER_HOST);
+    for (uint32_t i = 0; i < trunks.count; i++) {
+        const uint32_t *up = port_to_cpu(router, port_to(router->fabric, trunks.list[i]));
+        if (up && !port_is_live(&router->search, *up)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool joined_by_pcie(struct router *router, uint32_t from, uint32_t to, bool is_direct)
+{
+    return (is_direct || reaches_cpu(router, from)) && joined(router, LAYER_HOST, from, to);
+}
+
 static bool reaches_nic(struct router *router, uint32_t end, uint32_t nic)
 {
     if (kind_of(router, end) == VERTEX_SWITCH) {
@@ -63,7 +92,7 @@ static bool reaches_nic(struct router *router, uint32_t end, uint32_t nic)
     }
     uint32_t gateway = gateway_of(router->fabric, end, nic);
     return (gateway == end || joined(router, LAYER_NVLINK, end, gateway)) &&
-           joined(router, LAYER_HOST, gateway, nic);
+           joined_by_pcie(router, gateway, nic, router->fabric->gpu_direct);
 }
 
 static bool try_nics(struct router *router, struct route *route, uint32_t exit_nic,
@@ -105,7 +134,8 @@ static bool plan_across(struct router *router, struct route *route, bool via_rai
     const struct fabric *fabric = router->fabric;
     const struct place *from = place_of(fabric, route->from), *to = place_of(fabric, route->to);
     if (from->domain == to->domain) {
-        return try_nics(router, route, from->partner, to->partner);
+        return (from->domain == NO_INDEX || !joined(router, LAYER_HOST, route->from, route->to)) &&
+               try_nics(router, route, from->partner, to->partner);
     }
     struct ports exits = nics_beside(fabric, route->from);
     if (via_rail && exits.count > 0) {
@@ -149,9 +179,9 @@ bool router_plan(struct router *router, uint32_t from, uint32_t to, bool via_rai
 {
     *route = (struct route){from, to, NO_INDEX, NO_INDEX};
     uint32_t domain = place_of(router->fabric, from)->domain;
-    if (from == to ||
-        (domain != NO_INDEX && domain == place_of(router->fabric, to)->domain &&
-         (joined(router, LAYER_NVLINK, from, to) || joined(router, LAYER_HOST, from, to)))) {
+    if (from == to || (domain != NO_INDEX && domain == place_of(router->fabric, to)->domain &&
+                       (joined(router, LAYER_NVLINK, from, to) ||
+                        joined_by_pcie(router, from, to, router->fabric->peer_access)))) {
         return true;
     }
     return plan_across(router, route, via_rail);
@@ -172,7 +202,7 @@ static struct next_hops leg_next(struct router *router, enum layer layer, uint32
 static struct next_hops around_dead_links(struct router *router, const struct step *step)
 {
     struct next_hops live = leg_next(router, LAYER_NETWORK, step->at, step->target);
-    if (router->fabric->virtual_channels == 1) {
+    if (!router->fabric->shape->virtual_channel) {
         return live;
     }
     struct next_hops usual = router->fabric->shape->next(router->fabric, step, router->spare_room);
@@ -192,7 +222,7 @@ static struct next_hops around_dead_links(struct router *router, const struct st
 static struct next_hops network_next(struct router *router, const struct route *route,
                                      const struct step *step)
 {
-    const struct shape *shape = router->fabric->shape;
+    const struct fabric_shape *shape = router->fabric->shape;
     if (step->target == NO_INDEX) {
         return leg_next(router, LAYER_NETWORK, step->at, route->to);
     }
@@ -211,16 +241,10 @@ static struct next_hops host_next(struct router *router, const struct route *rou
 {
     const struct fabric *fabric = router->fabric;
     bool is_local = route->exit_nic == NO_INDEX && route->entry_nic == NO_INDEX;
-    if (!(is_local ? fabric->peer_access : fabric->gpu_direct) &&
-        kind_of(router, step->at) == VERTEX_PCIE &&
-        !forwards_in(fabric, port_from(fabric, step->in_port), LAYER_HOST)) {
-        struct ports trunks = trunk_ports(fabric, step->at, LAYER_HOST);
-        for (uint32_t i = 0; i < trunks.count; i++) {
-            if (kind_of(router, port_to(fabric, trunks.list[i])) == VERTEX_CPU) {
-                return (struct next_hops){&trunks.list[i],
-                                          port_is_live(&router->search, trunks.list[i]), 0};
-            }
-        }
+    bool is_direct = is_local ? fabric->peer_access : fabric->gpu_direct;
+    const uint32_t *up = is_direct ? NULL : port_to_cpu(router, step->at);
+    if (up && !forwards_in(fabric, port_from(fabric, step->in_port), LAYER_HOST)) {
+        return (struct next_hops){up, port_is_live(&router->search, *up), 0};
     }
     return leg_next(router, LAYER_HOST, step->at, target);
 }
@@ -286,6 +310,9 @@ uint32_t router_virtual_channel(const struct router *router, const struct route 
         return in_port != NO_INDEX && port_to(fabric, in_port) == route->entry_nic
                    ? 1
                    : virtual_channel;
+    }
+    if (!fabric->shape || !fabric->shape->virtual_channel) {
+        return 0;
     }
     if (in_port == NO_INDEX || port_layer(fabric, in_port) != LAYER_NETWORK) {
         return fabric->shape->virtual_channel(fabric, NO_INDEX, 0, out_port);

@@ -10,12 +10,13 @@ struct step {
 };
 
 /* The first member of the topology's own struct. Any function may be NULL. */
-struct shape {
+struct fabric_shape {
     /* While every link is live. `room` holds as many ports as any vertex has. */
     struct next_hops (*next)(const struct fabric *fabric, const struct step *step, uint32_t *room);
     /* Called for network ports only. `in_port` is NO_INDEX unless it too is a network port. */
     uint32_t (*virtual_channel)(const struct fabric *fabric, uint32_t in_port,
                                 uint32_t virtual_channel, uint32_t out_port);
+    uint32_t detour_channels; /* that it needs once links may die */
     /* The least rate between two halves of the NICs, one of which it marks in `in_half`, by
      * vertex. Below 0 if it has no formula for this fabric. */
     double (*bisect)(const struct fabric *fabric, bool *in_half);

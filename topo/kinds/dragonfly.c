@@ -32,7 +32,7 @@ static const struct key keys[] = {
 
 /* A switch's trunks lead to the others of its group, in order, and then to other groups. */
 struct dragonfly {
-    struct shape shape;
+    struct fabric_shape shape;
     uint32_t groups, width, links_per_pair;
     uint32_t first_switch, first_local_link, first_global_link;
 };
@@ -124,7 +124,7 @@ static uint32_t dragonfly_channel(const struct fabric *fabric, uint32_t in_port,
         in_port != NO_INDEX && in_port / 2 >= fly->first_local_link &&
         out_port / 2 >= fly->first_local_link &&
         (in_port / 2 >= fly->first_global_link || out_port / 2 < fly->first_global_link);
-    return MIN(channel + moves_on, VIRTUAL_CHANNELS - 1);
+    return MIN(channel + moves_on, fabric->virtual_channels - 1);
 }
 
 /* If every NIC sends one unit to every other by minimal paths, m NICs' switches send m (n - m)
@@ -188,6 +188,7 @@ static bool build(struct draft *draft, void *raw_params, struct error *error)
     }
     *fly = (struct dragonfly){.shape = {.next = dragonfly_next,
                                         .virtual_channel = dragonfly_channel,
+                                        .detour_channels = 2 * VIRTUAL_CHANNELS,
                                         .bisection_floor_Bps = dragonfly_floor_Bps},
                               .groups = (uint32_t)params->groups,
                               .width = (uint32_t)params->switches_per_group,

@@ -1,8 +1,8 @@
 /* A torus of any dimensions, whose nodes forward.
  *
  * A path is minimal. It starts in any dimension and takes the others in cyclic order. Bit 0 of the
- * virtual channel is set from a ring's wrap-around link on, and bit 1 once the order of dimensions
- * has wrapped, so channels are always taken in one order and no cycle can form. */
+ * virtual channel is set from a ring's wrap-around link on, and the bits above it count the turns
+ * to a lower dimension, so channels are always taken in one order and no cycle can form. */
 #include <stdlib.h>
 
 #include "topo/index.h"
@@ -37,7 +37,7 @@ static const struct key keys[] = {
 
 /* Only the dimensions longer than 1. Link first_link + point * rings + ring leads one step up. */
 struct torus {
-    struct shape shape;
+    struct fabric_shape shape;
     uint32_t rings, sides[LAYOUT_MAX_DIMS], strides[LAYOUT_MAX_DIMS];
     uint32_t points, first_link;
     bool full;
@@ -95,7 +95,8 @@ static uint32_t torus_channel(const struct fabric *fabric, uint32_t in_port, uin
     const struct torus *torus = (const struct torus *)fabric->shape;
     uint32_t ring = ring_of(torus, out_port);
     if (in_port != NO_INDEX && ring != ring_of(torus, in_port)) {
-        channel = ring < ring_of(torus, in_port) ? 2 : channel & 2;
+        channel = (channel & ~1U) + (ring < ring_of(torus, in_port) ? 2 : 0);
+        channel = MIN(channel, fabric->virtual_channels - 2);
     }
     uint32_t lower_end = (out_port / 2 - torus->first_link) / torus->rings;
     return channel | (coordinate(torus, lower_end, ring) == torus->sides[ring] - 1);
@@ -198,13 +199,14 @@ static bool build(struct draft *draft, void *raw_params, struct error *error)
     if (torus->rings == 0 || draft_failed(draft)) {
         return true;
     }
-    torus->shape = (struct shape){
+    torus->shape = (struct fabric_shape){
         .next = torus_next, .virtual_channel = torus_channel, .bisect = torus_bisect};
     torus->first_link = fabric->link_count;
     torus->full = size.nodes == torus->points;
     torus->shape.symmetric = torus->full;
     fabric->shape = &torus->shape;
     fabric->virtual_channels = torus->rings > 1 ? 4 : 2;
+    torus->shape.detour_channels = torus->rings > 1 ? 8 : 2;
     uint32_t wire = draft_class(draft, network_link(draft->wire, draft->wire->rate_Bps, true));
     for (uint32_t point = 0; point < torus->points; point++) {
         for (uint32_t ring = 0; ring < torus->rings; ring++) {

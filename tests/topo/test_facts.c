@@ -1,0 +1,194 @@
+/* Counts, paths, bisection and cost, against formulas and brute force. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "tests/topo/fabrics.h"
+#include "topo/facts.h"
+#include "topo/halves.h"
+
+static struct bisection bisection_of(struct fabric *fabric)
+{
+    struct bisection bisection;
+    REQUIRE(fabric_bisection(fabric, &bisection));
+    fabric_destroy(fabric);
+    return bisection;
+}
+
+static void a_fat_tree_has_the_textbook_counts_and_paths(void)
+{
+    const double k = 12, hosts = k * k * k / 4;
+    struct fabric *fabric = fabric_of("fabric: {topology: fat-tree, radix: 12}");
+    struct counts counts;
+    struct path_lengths paths;
+    REQUIRE(fabric_counts(fabric, &counts) && fabric_path_lengths(fabric, &paths));
+    CHECK_EQUAL(counts.nics, hosts);
+    CHECK_EQUAL(counts.switches, 5 * k * k / 4);
+    CHECK_EQUAL(counts.links, 3 * hosts);
+    CHECK(paths.exact && paths.diameter == 6);
+    CHECK_NEAR(paths.mean,
+               (2 * (k / 2 - 1) + 4 * (k * k / 4 - k / 2) + 6 * (hosts - k * k / 4)) / (hosts - 1),
+               1e-12);
+    CHECK_EQUAL(bisection_of(fabric).rate_Bps, hosts / 2 * LINE_BPS);
+}
+
+static void a_torus_has_a_mean_path_of_a_quarter_of_each_side(void)
+{
+    struct fabric *fabric = fabric_of("fabric: {topology: torus, dims: [4, 6, 8]}");
+    struct path_lengths paths, searched;
+    REQUIRE(fabric_path_lengths(fabric, &paths));
+    fabric->shape = NULL;
+    REQUIRE(fabric_path_lengths(fabric, &searched));
+    CHECK(paths.diameter == 9 && searched.diameter == 9);
+    CHECK_NEAR(paths.mean, 18 / 4.0 * 192 / 191, 1e-12);
+    CHECK_NEAR(searched.mean, paths.mean, 1e-12);
+    fabric_destroy(fabric);
+}
+
+static void oversubscription_holds_exactly_at_each_tier(void)
+{
+    struct fabric *fabric = fabric_of(
+        "fabric: {topology: leaf-spine, nodes: 40, nodes_per_leaf: 10, oversubscription: 3,"
+        " nodes_per_pod: 20, pod_oversubscription: 1.5, uplink_rate: 800Gbps}");
+    struct tier tiers[3] = {0};
+    REQUIRE(fabric_tier_count(fabric) == 3);
+    fabric_tiers(fabric, tiers);
+    CHECK_EQUAL(tiers[0].oversubscription, 3);
+    CHECK_EQUAL(tiers[1].oversubscription, 1.5);
+    CHECK_EQUAL(tiers[1].switches, 2 * 2);
+    CHECK_NEAR(link_named(fabric, "leaf0->agg1")->rate_Bps, 10 * LINE_BPS / 3 / 2, 1e-12);
+    fabric_destroy(fabric);
+}
+
+/* Tries every side for every vertex that forwards; single NICs then make up the half. */
+static double least_cut_Bps(const struct fabric *fabric)
+{
+    struct halving graph;
+    REQUIRE(halving_start(&graph, fabric) && graph.hub_count <= 16);
+    double least_Bps = (double)INFINITY;
+    for (uint32_t sides = 0; sides < 1U << (graph.hub_count - 1); sides++) {
+        double cut_Bps = 0, excess = 0;
+        for (uint32_t i = 0; i < graph.hub_count; i++) {
+            graph.near[graph.hubs[i]] = sides >> i & 1;
+            excess += (sides >> i & 1 ? 1.0 : -1.0) * graph.weights[graph.hubs[i]];
+        }
+        for (uint32_t i = 0; i < fabric->link_count; i++) {
+            const uint32_t *ends = fabric->links[i].ends;
+            bool is_cut =
+                fabric->vertices[ends[0]].forwards && graph.near[ends[0]] != graph.near[ends[1]];
+            cut_Bps += is_cut ? port_class(fabric, 2 * i)->rate_Bps : 0;
+        }
+        least_Bps = fmin(least_Bps, cut_Bps + floor(fabs(excess) / 2) * graph.nic_Bps);
+    }
+    arena_free(&graph.arena);
+    return least_Bps;
+}
+
+static void check_is_least(struct fabric *fabric)
+{
+    double least_Bps = least_cut_Bps(fabric);
+    struct bisection bisection = bisection_of(fabric);
+    CHECK_NEAR(bisection.rate_Bps, least_Bps, 1e-6);
+    CHECK(bisection.checked && bisection.floor_Bps == bisection.rate_Bps);
+}
+
+static void bisection_is_the_least_of_all_cuts(void)
+{
+    struct random random = {1};
+    for (int i = 0; i < 40; i++) {
+        check_is_least(fabric_of(
+            "fabric: {topology: leaf-spine, nodes: %u, nodes_per_leaf: 5, oversubscription: %g}",
+            2 + random_below(&random, 33), 1 + 0.7 * random_below(&random, 8)));
+        check_is_least(fabric_of(
+            "fabric: {topology: leaf-spine, nodes: %u, nodes_per_leaf: 3, nodes_per_pod: %u, "
+            "oversubscription: %u, pod_oversubscription: %g}",
+            2 + random_below(&random, 20), 6 + 3 * random_below(&random, 2),
+            3 + random_below(&random, 3), 1 + 0.5 * random_below(&random, 6)));
+        check_is_least(
+            fabric_of("node: {gpus: 3}\nfabric: {topology: rail, gpus: %u, nodes_per_leaf: 4, "
+                      "oversubscription: %u}",
+                      2 + random_below(&random, 35), 2 + random_below(&random, 6)));
+    }
+    const char *const dims[] = {"2",    "7",    "2, 2", "3, 3",    "3, 5",
+                                "5, 2", "4, 3", "4, 4", "2, 3, 2", "1, 6"};
+    for (size_t i = 0; i < COUNT_OF(dims); i++) {
+        check_is_least(fabric_of("fabric: {topology: torus, dims: [%s]}", dims[i]));
+    }
+    for (uint32_t i = 0; i < 24; i++) {
+        check_is_least(fabric_of("fabric: {topology: dragonfly, groups: %u, switches_per_group: "
+                                 "%u, nodes_per_switch: %u, "
+                                 "global_links: %u}",
+                                 2 + i % 4, 1 + i % 3, 1 + random_below(&random, 4), 1 + i / 12));
+    }
+}
+
+static void rail_only_halves_each_rail_and_nvlink_halves_its_gpus(void)
+{
+    struct bisection rails = bisection_of(fabric_of(
+        NVLINK_NODE
+        "fabric: {topology: rail-only, nodes: 16, nodes_per_leaf: 4, oversubscription: 2}"));
+    CHECK(rails.of_parts && rails.checked);
+    CHECK_EQUAL(rails.rate_Bps, 32 * LINE_BPS / 2);
+    struct bisection rack =
+        bisection_of(fabric_of(NVLINK_NODE "fabric: {topology: nvlink, nodes: 18}"));
+    CHECK(rack.of_gpus && rack.floor_Bps == rack.rate_Bps);
+    CHECK_EQUAL(rack.rate_Bps, 36 * 450e9);
+}
+
+static void the_search_finds_a_known_cut_without_claiming_it_exact(void)
+{
+    struct fabric *fabric = fabric_of("fabric: {topology: torus, dims: [12, 6, 4]}");
+    fabric->shape = NULL;
+    struct bisection found = bisection_of(fabric);
+    CHECK_EQUAL(found.rate_Bps, 2 * 6 * 4 * LINE_BPS);
+    CHECK(found.floor_Bps < found.rate_Bps);
+}
+
+static struct parts parts_of(struct fabric *fabric, const char *key, const char *value)
+{
+    struct prices prices;
+    struct parts parts;
+    struct error error = {0};
+    REQUIRE(keys_defaults(price_keys, &prices, &fabric->arena, &error) &&
+            keys_set(price_keys, &prices, key, value, &fabric->arena, &error) &&
+            fabric_parts(fabric, &prices, &parts));
+    free(parts.items);
+    fabric_destroy(fabric);
+    return (struct parts){.cost_usd = parts.cost_usd, .power_W = parts.power_W};
+}
+
+static void cost_adds_up_the_listed_prices(void)
+{
+    const char *fabric =
+        "fabric: {topology: leaf-spine, nodes: 16, nodes_per_leaf: 8, oversubscription: 2}";
+    double ports = 16 + 2 * 8, ends = 2 * (16 + 8);
+    struct parts listed = parts_of(fabric_of("%s", fabric), "gpu_usd", "0");
+    CHECK_EQUAL(listed.cost_usd, 16 * 1499 + ports * 1090 + ends * 659);
+    CHECK_NEAR(listed.power_W, ends * 20, 1e-12);
+    CHECK_EQUAL(parts_of(fabric_of("%s", fabric), "switch_port_usd", "0").cost_usd,
+                listed.cost_usd - ports * 1090);
+    CHECK_EQUAL(parts_of(fabric_of("%s", fabric), "copper_share", "100%").cost_usd,
+                listed.cost_usd - 32 * 659 + 16 * 50);
+}
+
+static void a_fabric_scales_to_a_bandwidth_or_a_budget(void)
+{
+    struct fabric *torus =
+        fabric_of("fabric: {topology: torus, dims: [4, 4, 4], bandwidth_per_gpu: 600Gbps}");
+    CHECK_NEAR(fabric_basis(torus).link_rate_Bps, 12.5e9, 1e-12);
+    fabric_destroy(torus);
+    struct fabric *tree =
+        fabric_of("fabric: {topology: fat-tree, radix: 4, bandwidth_per_gpu: 100Gbps}");
+    CHECK_NEAR(bisection_of(tree).floor_Bps, 8 * 12.5e9, 1e-12);
+    tree = fabric_of("fabric: {topology: fat-tree, radix: 4, budget_usd: 100000}");
+    CHECK_BETWEEN(parts_of(tree, "gpu_usd", "0").cost_usd, 99999, 100000);
+    check_refused("fabric: {nodes: 4, budget_usd: 1}", "fabric.budget_usd: no rate");
+}
+
+TEST_MAIN(TEST(a_fat_tree_has_the_textbook_counts_and_paths),
+          TEST(a_torus_has_a_mean_path_of_a_quarter_of_each_side),
+          TEST(oversubscription_holds_exactly_at_each_tier),
+          TEST(bisection_is_the_least_of_all_cuts),
+          TEST(rail_only_halves_each_rail_and_nvlink_halves_its_gpus),
+          TEST(the_search_finds_a_known_cut_without_claiming_it_exact),
+          TEST(cost_adds_up_the_listed_prices), TEST(a_fabric_scales_to_a_bandwidth_or_a_budget))
