@@ -8,6 +8,8 @@
 /* With this many slices for each hop of its depth, a pipeline spends at most 6% of its time
  * filling. */
 #define SLICES_PER_HOP 16
+#define MOST_SLICES_PER_HOP 64
+#define FINEST_SLICE_BYTES 16384
 /* A run this far over its budget settles for slices that cross a link in about its latency. */
 #define BUDGET_OVERRUN 8
 #define SHORT_SLICE_BYTES 32768
@@ -73,7 +75,9 @@ bool plan_blocks(struct schedule *schedule, uint64_t count, struct error *error)
 uint32_t plan_slices(const struct schedule *schedule, int64_t bytes, int64_t natural_bytes,
                      uint32_t depth, double transfers)
 {
-    double slices = (double)divide_up(bytes, natural_bytes);
+    double slices = natural_bytes > 0 ? (double)divide_up(bytes, natural_bytes)
+                                      : fmin((double)divide_up(bytes, FINEST_SLICE_BYTES),
+                                             (double)depth * MOST_SLICES_PER_HOP);
     if (schedule->request.transfer_budget > 0) {
         double affordable = (double)schedule->request.transfer_budget / transfers;
         double needed = fmin((double)depth * SLICES_PER_HOP,

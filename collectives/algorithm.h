@@ -114,7 +114,8 @@ const char *plan_text(struct schedule *schedule, struct label label);
 PRINTF_LIKE(2) void plan_note(struct schedule *schedule, const char *format, ...);
 /* Cuts the buffer into near-equal blocks. */
 bool plan_blocks(struct schedule *schedule, uint64_t count, struct error *error);
-/* Slices for a pipeline `depth` hops deep that carries `bytes`, at `transfers` a slice. */
+/* Slices for a pipeline `depth` hops deep that carries `bytes`, at `transfers` a slice. With
+ * `natural_bytes` 0 they are as fine as is worth while. */
 uint32_t plan_slices(const struct schedule *schedule, int64_t bytes, int64_t natural_bytes,
                      uint32_t depth, double transfers);
 /* Names the phases of a schedule that has one for each half. */

@@ -83,49 +83,68 @@ static bool butterfly_step(const struct schedule *schedule, struct spot at, stru
     return at.index <= turns;
 }
 
-static void describe(struct schedule *schedule, const struct butterfly *plan)
+/* Returns how many of the first rounds stay inside the nodes. */
+static uint32_t count_traffic(struct schedule *schedule, const struct butterfly *plan,
+                              struct alpha_beta *link)
 {
-    uint32_t players = 1U << plan->rounds, times = halves(schedule);
-    struct alpha_beta link = spans_network(schedule) ? nic_link(schedule) : local_link(schedule);
-    uint32_t local_rounds = 0;
+    uint32_t times = halves(schedule), local_rounds = plan->rounds;
     for (uint32_t round = 0; round < plan->rounds; round++) {
-        bool any_network = false;
-        for (uint32_t player = 0; player < players; player++) {
+        for (uint32_t player = 0; player < 1U << plan->rounds; player++) {
             uint32_t from = rank_of(plan, player), to = rank_of(plan, player ^ (1U << round));
             bool network = crosses_network(schedule, from, to);
-            any_network |= network;
-            stretch_alpha(schedule, from, to, &link);
+            local_rounds = network ? MIN(local_rounds, round) : local_rounds;
+            stretch_alpha(schedule, from, to, link);
             plan_traffic(schedule, network, times, size_of(schedule) / (2U << round));
         }
-        local_rounds += !any_network;
     }
     for (uint32_t pair = 0; pair < plan->pairs; pair++) {
         bool network = crosses_network(schedule, 2 * pair, 2 * pair + 1);
+        stretch_alpha(schedule, 2 * pair, 2 * pair + 1, link);
         plan_traffic(schedule, network, times, size_of(schedule));
         plan_traffic(schedule, network, 2 - times, size_of(schedule) / schedule->ranks);
     }
-    static const char *const formulas[2][2] = {
+    return local_rounds;
+}
+
+static void describe(struct schedule *schedule, const struct butterfly *plan)
+{
+    static const char *const formulas[3][2] = {
         {"log2(P) a + (P-1)M/PB", "2 log2(P) a + 2(P-1)M/PB"},
         {"log2(P) a + (P-1)M/PB + 2a + M/B", "2 log2(P) a + 2(P-1)M/PB + 2(a + M/B)"},
+        {"log2(g) ai + (g-1)M/gBi + log2(n) a + (n-1)M/gnB",
+         "2(log2(g) ai + (g-1)M/gBi + log2(n) a + (n-1)M/gnB)"},
     };
-    uint32_t folds = plan->pairs > 0,
-             sharing = spans_network(schedule) ? ranks_per_nic(schedule) : 1;
+    struct alpha_beta local = local_link(schedule);
+    struct alpha_beta link = spans_network(schedule) ? nic_link(schedule) : local;
+    uint32_t local_rounds = count_traffic(schedule, plan, &link);
+    uint32_t players = 1U << plan->rounds, times = halves(schedule), folds = plan->pairs > 0;
+    uint32_t sharing = spans_network(schedule) ? ranks_per_nic(schedule) : 1;
+    double bytes = times * size_of(schedule);
     link.rate_Bps /= sharing;
-    plan_closed_form(schedule, (times * plan->rounds + 2 * folds) * link.latency_s,
-                     times * ((players - 1.0) / players + folds) * size_of(schedule) /
-                         link.rate_Bps,
-                     formulas[folds][times - 1], "P = %u, %s", players, link_inputs(link, "").text);
     schedule->facts.network_flows_per_nic = spans_network(schedule) ? sharing : 0;
+    if (spans_network(schedule) && local_rounds > 0 && !folds) {
+        uint32_t gpus = 1U << local_rounds, nodes = players / gpus;
+        plan_closed_form(schedule,
+                         times * (local_rounds * local.latency_s +
+                                  (plan->rounds - local_rounds) * link.latency_s),
+                         bytes * ((gpus - 1.0) / gpus / local.rate_Bps +
+                                  (nodes - 1.0) / players / link.rate_Bps),
+                         formulas[2][times - 1], "g = %u, n = %u, %s, %s", gpus, nodes,
+                         link_inputs(local, "i").text, link_inputs(link, "").text);
+        return;
+    }
+    plan_closed_form(schedule, (times * plan->rounds + 2 * folds) * link.latency_s,
+                     bytes * ((players - 1.0) / players + folds) / link.rate_Bps,
+                     formulas[folds][times - 1], "P = %u, %s", players, link_inputs(link, "").text);
     if (folds) {
         plan_note(schedule,
                   "%u is no power of two, so %u of the ranks first hand their data to a neighbour",
                   schedule->ranks, plan->pairs);
     }
-    if (spans_network(schedule) && local_rounds > 0) {
-        plan_note(schedule,
-                  "the closed form charges the network for all %u rounds, though the largest %u "
-                  "stay inside a node",
-                  plan->rounds, local_rounds);
+    if (spans_network(schedule) && schedule->facts.local_bytes > 0) {
+        plan_note(
+            schedule,
+            "the closed form charges the network for every step, though some stay inside a node");
     }
 }
 

@@ -3,8 +3,6 @@
  */
 #include "collectives/ring.h"
 
-#define CHAIN_SLICE_BYTES INT64_C(16384)
-
 /* Of each representative's share. */
 enum {
     STRAND_REDUCE,
@@ -141,8 +139,8 @@ static bool plan_leader(struct schedule *schedule, const void *params, struct er
     }
     *plan = (struct leaders){(uint32_t)count, schedule->domains.count, 1};
     if (size > 2) {
-        plan->slices = plan_slices(schedule, schedule->request.size_bytes / count,
-                                   CHAIN_SLICE_BYTES, size, 2.0 * plan->count * schedule->ranks);
+        plan->slices = plan_slices(schedule, schedule->request.size_bytes / count, 0, size,
+                                   2.0 * plan->count * schedule->ranks);
     }
     schedule->state = plan;
     schedule->pattern = &pattern;

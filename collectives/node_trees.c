@@ -5,8 +5,6 @@
 
 #include "collectives/forest.h"
 
-#define DEFAULT_SLICE_BYTES INT64_C(16384)
-
 struct builder {
     struct schedule *schedule;
     struct node_trees trees;
@@ -282,7 +280,7 @@ static uint32_t choose_slices(const struct builder *builder, struct depth depth)
     uint32_t hops = depth.between * (trees.between == BETWEEN_SWITCHES ? 4 : 1) +
                     depth.inside * (trees.inside == INSIDE_SWITCH ? 2 : 1);
     return plan_slices(schedule, divide_up(schedule->request.size_bytes, trees.lanes),
-                       trees.slice_bytes ? trees.slice_bytes : DEFAULT_SLICE_BYTES, hops,
+                       trees.slice_bytes, hops,
                        (double)builder->forest->vertex_count * halves(schedule));
 }
 

@@ -6,8 +6,6 @@
 #include "collectives/exchange.h"
 #include "collectives/ring_order.h"
 
-#define CHAIN_SLICE_BYTES INT64_C(65536)
-
 struct rings {
     struct ring_setup setup;
     struct ring_orders orders;
@@ -207,9 +205,8 @@ static bool plan_ring(struct schedule *schedule, const void *params, struct erro
     struct ring_setup setup = {asked == COUNT_AUTO ? nics : (uint32_t)asked, asked != 1, 1, 1,
                                false};
     if (is_rooted(schedule)) {
-        setup.slices =
-            plan_slices(schedule, schedule->request.size_bytes / setup.channels, CHAIN_SLICE_BYTES,
-                        schedule->ranks, (double)setup.channels * schedule->ranks);
+        setup.slices = plan_slices(schedule, schedule->request.size_bytes / setup.channels, 0,
+                                   schedule->ranks, (double)setup.channels * schedule->ranks);
     }
     if (setup.channels > 1) {
         schedule->facts.detail = plan_text(schedule, label_printf("%u rings", setup.channels));

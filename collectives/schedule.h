@@ -47,7 +47,7 @@ struct closed_form {
 };
 
 #define SCHEDULE_MAX_PHASES 8
-#define SCHEDULE_MAX_NOTES 4
+#define SCHEDULE_MAX_NOTES 6
 
 struct schedule_facts {
     const char *algorithm; /* the one used, never "auto" */

@@ -60,6 +60,23 @@ static bool plan_exchange(struct schedule *schedule, const struct nccl_params *a
     return nccl_plan_exchange(schedule, plan, error);
 }
 
+static void note_costs(struct schedule *schedule, const struct nccl_plan *plan)
+{
+    struct label local = format_time(ps_to_s(schedule->local_costs.delay_ps));
+    int64_t network_ps = spans_network(schedule) ? schedule->network_costs.delay_ps : 0;
+    if (network_ps > 0) {
+        plan_note(
+            schedule,
+            "the closed form leaves out NCCL's own latency: %s a hop between nodes, %s inside one",
+            format_time(ps_to_s(network_ps)).text, local.text);
+    } else if (schedule->local_costs.delay_ps > 0) {
+        plan_note(schedule, "the closed form leaves out NCCL's own latency: %s a hop", local.text);
+    }
+    if (plan->choice.protocol == NCCL_LL) {
+        plan_note(schedule, "the closed form leaves out LL's flags, which double the bytes sent");
+    }
+}
+
 static bool plan_nccl(struct schedule *schedule, const void *params, struct error *error)
 {
     const struct nccl_params *asked = params;
@@ -82,9 +99,7 @@ static bool plan_nccl(struct schedule *schedule, const void *params, struct erro
                                exchange ? "send/receive" : method_names[plan.choice.method],
                                protocol_names[plan.choice.protocol], plan.channels,
                                plan.channels == 1 ? "" : "s", exchange ? " a peer" : ""));
-    if (plan.choice.protocol == NCCL_LL) {
-        plan_note(schedule, "the closed form leaves out LL's flags, which double the bytes sent");
-    }
+    note_costs(schedule, &plan);
     return true;
 }
 

@@ -73,6 +73,9 @@ static void on_nodes_the_rate_follows_the_nics_used(void)
                1e-9);
     CHECK_NEAR(allreduce_s((struct cluster){.ranks = 8, .gpus = 8, .nics = 8}, "nvls", 9 * GB),
                1e-6 + 9.0 / 8 * 0.02, 1e-9);
+    CHECK_NEAR(allreduce_s(nodes_8x8, "halving-doubling", 16 * GB),
+               formula_halving_doubling_s(8, 16e9, local) + formula_halving_doubling_s(8, 2e9, nic),
+               1e-9);
     /* Six links a node, and three hops in each of three dimensions. */
     CHECK_NEAR(allreduce_s((struct cluster){64, 1, 1, .dims = {4, 4, 4}}, "torus", 6 * GB),
                2 * (9 * 2e-6 + 63.0 / 64 * 0.02), 1e-9);

@@ -121,9 +121,9 @@ static void a_budget_widens_slices_but_keeps_the_pipeline_full(void)
 {
     struct group group;
     group_init(&group, (struct cluster){.ranks = 8, .gpus = 1, .nics = 1});
-    CHECK_EQUAL(tally_of(&group, COLLECTIVE_BROADCAST, "ring", 1 << 28).transfers, 7 * 4096);
-    group.transfer_budget = 8000;
-    CHECK_EQUAL(tally_of(&group, COLLECTIVE_BROADCAST, "ring", 1 << 28).transfers, 7 * 1000);
+    CHECK_EQUAL(tally_of(&group, COLLECTIVE_BROADCAST, "ring", 1 << 28).transfers, 7 * 64 * 8);
+    group.transfer_budget = 2400;
+    CHECK_EQUAL(tally_of(&group, COLLECTIVE_BROADCAST, "ring", 1 << 28).transfers, 7 * 300);
     group.transfer_budget = 1;
     REQUIRE(group_plan(&group, COLLECTIVE_BROADCAST, "ring", 1 << 28));
     CHECK_NEAR(schedule_facts(group.schedule)->closed_form.time_s, (1 << 28) / 50e9, 0.06);
