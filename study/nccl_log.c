@@ -12,6 +12,7 @@
 #include "base/random.h"
 #include "base/ranks.h"
 #include "base/units.h"
+#include "study/tree.h"
 
 #define MAX_WORDS 128
 #define MAX_WARNINGS 10
@@ -52,11 +53,6 @@ static bool is_type(const char *word)
         }
     }
     return false;
-}
-
-static bool is_digits(const char *word)
-{
-    return *word && !word[strspn(word, "0123456789")];
 }
 
 /* nccl-tests groups no digits, so a comma can only be a decimal one. */
@@ -116,7 +112,7 @@ static bool close_row(struct reader *reader, char *const *after, size_t count)
     if (!is_consistent(row)) {
         warn_at(reader, row->line, "algbw is not size over time here; the time is used");
     }
-    if (count && is_digits(after[0]) && after[0][0] != '0') {
+    if (count && text_is_number(after[0]) && after[0][0] != '0') {
         warn_at(reader, row->line, "the test found wrong values, so the cluster has a fault");
     }
     if (log->count == NCCL_LOG_MAX_ROWS) {
@@ -156,7 +152,7 @@ static bool open_row(struct reader *reader, const char *size, char *const *words
     }
     /* A long time has no decimals either, so it looks like a root until it proves to be a time. */
     bool plain = read_times(words, count, row);
-    if (plain && (is_consistent(row) || !is_digits(words[0]))) {
+    if (plain && (is_consistent(row) || !text_is_number(words[0]))) {
         return close_row(reader, words + 3, count - 3);
     }
     if (count && read_times(words + 1, count - 1, row)) {
@@ -190,7 +186,7 @@ static bool read_device(struct reader *reader, char *const *words, size_t count)
         on++;
     }
     unsigned long long rank = strtoull(words[1], NULL, 10);
-    if (on + 2 >= count || !is_digits(words[1]) || rank >= RANKS_MAX) {
+    if (on + 2 >= count || !text_is_number(words[1]) || rank >= RANKS_MAX) {
         return true;
     }
     if (!map_put(&reader->hosts, hash_text(0, words[on + 1]), 0)) {
@@ -248,10 +244,10 @@ static bool read_line(struct reader *reader, char *const *words, size_t count)
         /* A launcher's label, such as "[1,0]<stdout>:", may touch a wide size. */
         const char *colon = strrchr(at[0], ':');
         const char *word = colon ? colon + 1 : at[0];
-        if (left >= 3 && is_digits(word) && is_digits(at[1]) && is_type(at[2])) {
+        if (left >= 3 && text_is_number(word) && text_is_number(at[1]) && is_type(at[2])) {
             return open_row(reader, word, at + 3, left - 3);
         }
-        if (left >= 2 && names_match(word, "Rank") && is_digits(at[1])) {
+        if (left >= 2 && names_match(word, "Rank") && text_is_number(at[1])) {
             return read_device(reader, at, left);
         }
         if (starts(at, left, "Using", "devices")) {

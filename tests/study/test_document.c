@@ -185,8 +185,7 @@ static void check_rerun(struct scenario *scenario, struct error *error)
     char *resolved = json_dumps(json_object_get(first, "scenario"), 0);
     struct scenario *again = resolved ? scenario_from_text(resolved, NULL, error) : NULL;
     json_t *second = again ? study_check(again, error) : NULL;
-    check_true(json_equal(first, second), second ? scenario->name : error->message, __FILE__,
-               __LINE__);
+    check_true(json_equal(first, second), again ? again->name : error->message, __FILE__, __LINE__);
     json_decref(first);
     json_decref(second);
     free(resolved);
