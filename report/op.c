@@ -8,7 +8,8 @@ const char *work_phrase(struct document *document, const json_t *op)
 {
     const char *text =
         joined(document, field_text(op, "op"), " of ", show_field(op, "size_bytes").text);
-    text = field(op, "size_bytes") && field_number(op, "completion.count") > 1
+    text = field(op, "size_bytes") && !field(op, "algorithm") &&
+                   field_number(op, "completion.count") > 1
                ? phrase(document, "%s a flow", text)
                : text;
     double ranks = field_number(op, "rank_count");
