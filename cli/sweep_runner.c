@@ -7,6 +7,7 @@
 #include "cli/worker.h"
 #include "study/sweep_points.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -142,10 +143,11 @@ static bool record(struct runner *runner, const struct slot *slot, struct error 
 {
     const struct worker *worker = &slot->worker;
     json_t *point = json_array_get(runner->points, slot->point);
-    if (worker->output.failed) {
+    errno = 0; /* Jansson reports a failed allocation as bad syntax */
+    json_t *result = worker->output.failed ? NULL : read_result(worker);
+    if (!result && (worker->output.failed || errno == ENOMEM)) {
         return FAIL_MEMORY(error);
     }
-    json_t *result = read_result(worker);
     const char *status = json_string_value(json_object_get(result, "status"));
     bool finished = status && strcmp(status, "interrupted") != 0;
     if (finished || (result && !worker->timed_out)) {

@@ -11,7 +11,8 @@ fabric:
   nodes: 8
 network:
   preset: ethernet-100g
-  congestion_control: none # no two flows of a ring share a link
+  flow_control: pfc # lossless, so that only rate and latency matter
+  congestion_control: none
 workload:
   - {name: grads, op: allreduce, algorithm: ring, size: 16GB, deadline: 1s}
 sweep:
