@@ -5,21 +5,21 @@ gpus: 8
 nvlink:
   rate: 300GB/s # the book's 600 GB/s adds both directions
   latency: 250ns # half of the book's 500 ns from GPU to GPU
-  efficiency: 77.0% # fitted
+  efficiency: 80.0% # NCCL counts on 240 GB/s (src/graph/topo.h)
 memory_rate: 2039GB/s # the book, for the 80 GB part
 tflops: 312 # the book
-launch: 9us # fitted
+launch: 10us # fitted
 nccl: # fitted
   generation: ampere
   cpu: amd
-  ll: {hop: 0.3us, network_hop: 6us, channel_rate: 8GB/s}
-  ll128: {hop: 1.7us, network_hop: 9us, channel_rate: 16GB/s}
-  simple: {hop: 3us, network_hop: 16us, channel_rate: 18GB/s}
-  slice: 3us
-  tree_efficiency: 80%
+  ll: {hop: 0.3us, network_hop: 6.4us, channel_rate: 6.5GB/s}
+  ll128: {hop: 2us, network_hop: 14us, channel_rate: 13GB/s}
+  simple: {hop: 5us, network_hop: 24us, channel_rate: 18GB/s}
+  slice: 7.5us
+  tree_efficiency: 95%
   p2p:
-    hop: 2.5us
-    network_hop: 20us
+    hop: 3.5us
+    network_hop: 29us
     post: 2us # not fitted: NCCL's own figure for this CPU
-    efficiency: 95%
-    network_efficiency: 91%
+    efficiency: 85%
+    network_efficiency: 90%

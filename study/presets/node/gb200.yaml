@@ -6,24 +6,24 @@ gpus: 4
 nvlink:
   rate: 900GB/s # the book's 1800 GB/s adds both directions
   latency: 250ns # half of the book's 500 ns from GPU to GPU
-  efficiency: 78.0% # fitted
+  efficiency: 80.2% # NCCL counts on 721.8 GB/s (src/graph/topo.h)
   nvls: true # NCCL uses it from Hopper on
   nodes_per_domain: 18 # the 72 GPUs of an NVL72 rack
 memory_rate: 8000GB/s # the book's B200
 tflops: 2500 # the book's 180 PFLOP/s a rack, over 72
-launch: 7.8us # fitted
+launch: 8.1us # fitted
 nccl: # fitted
   generation: blackwell
   cpu: arm
-  ll: {hop: 0.75us, network_hop: 6us, channel_rate: 12GB/s}
-  ll128: {hop: 3us, network_hop: 9us, channel_rate: 22GB/s}
-  simple: {hop: 4us, network_hop: 16us, channel_rate: 28GB/s}
-  slice: 3us
-  tree_efficiency: 80%
-  nvls: {hop: 7us, chunk: 5.8us, efficiency: 87.0%, tree_efficiency: 92%}
+  ll: {hop: 0.75us, network_hop: 6.4us, channel_rate: 13GB/s}
+  ll128: {hop: 4.5us, network_hop: 14us, channel_rate: 23GB/s}
+  simple: {hop: 5.2us, network_hop: 24us, channel_rate: 30GB/s}
+  slice: 3.1us
+  tree_efficiency: 85%
+  nvls: {hop: 5.4us, chunk: 7.3us, efficiency: 85.8%, tree_efficiency: 93%}
   p2p:
-    hop: 2us
-    network_hop: 20us
+    hop: 2.7us
+    network_hop: 29us
     post: 1us # not fitted: NCCL's own figure for this CPU
-    efficiency: 95%
-    network_efficiency: 91%
+    efficiency: 85%
+    network_efficiency: 90%

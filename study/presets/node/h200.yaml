@@ -6,23 +6,23 @@ gpus: 8
 nvlink:
   rate: 450GB/s # the book's 900 GB/s adds both directions
   latency: 250ns # half of the book's 500 ns from GPU to GPU
-  efficiency: 82.5% # fitted
+  efficiency: 82.4% # NCCL counts on 370.8 GB/s (src/graph/topo.h)
   nvls: true # NCCL uses it from Hopper on
 memory_rate: 4800GB/s # the book
 tflops: 989 # the book
-launch: 4.8us # fitted
+launch: 5.1us # fitted
 nccl: # fitted
   generation: hopper
   cpu: intel
-  ll: {hop: 0.3us, network_hop: 6us, channel_rate: 10GB/s}
-  ll128: {hop: 1.2us, network_hop: 9us, channel_rate: 25GB/s}
-  simple: {hop: 2.5us, network_hop: 16us, channel_rate: 30GB/s}
-  slice: 2.5us
-  tree_efficiency: 80%
-  nvls: {hop: 4us, chunk: 2.8us, efficiency: 87.5%, tree_efficiency: 92%}
+  ll: {hop: 0.26us, network_hop: 6.4us, channel_rate: 13GB/s}
+  ll128: {hop: 2.3us, network_hop: 14us, channel_rate: 34GB/s}
+  simple: {hop: 2.4us, network_hop: 24us, channel_rate: 30GB/s}
+  slice: 2.9us
+  tree_efficiency: 83%
+  nvls: {hop: 3.1us, chunk: 2.9us, efficiency: 87.9%, tree_efficiency: 90%}
   p2p:
-    hop: 2us
-    network_hop: 20us
+    hop: 2.9us
+    network_hop: 29us
     post: 1us # not fitted: NCCL's own figure for this CPU
-    efficiency: 95%
-    network_efficiency: 91%
+    efficiency: 85%
+    network_efficiency: 90%

@@ -1,0 +1,72 @@
+/* On an idle, ideal fabric each algorithm takes the time that its volume implies. */
+#include "tests/support/check.h"
+#include "tests/support/simulate.h"
+
+#define RAILS IDEAL_NODE "fabric: {topology: rail, nodes: 4}"
+#define FLAT "fabric: {topology: switch, nodes: 16}"
+
+static json_t *run_op(const char *machine, const char *op)
+{
+    return simulate("network: {rate: 400Gbps, latency: 1us, routing: spray}\nrun: {chunk: 256KiB}\n"
+                    "%s\nworkload: [{size: 400MB, %s}]",
+                    machine, op);
+}
+
+static void each_algorithm_comes_near_its_closed_form(void)
+{
+    static const char *const cases[][2] = {
+
+        {FLAT, "op: allreduce, algorithm: halving-doubling"},
+        {FLAT, "op: allreduce, algorithm: sharp"},
+        {FLAT, "op: allgather, algorithm: tree"},
+        {FLAT, "op: broadcast, algorithm: ring, root: 5"},
+        {FLAT, "op: reduce, algorithm: double-tree, root: 5"},
+        {FLAT, "op: reduce, algorithm: direct"},
+        {FLAT, "op: alltoall, algorithm: ring"},
+        {FLAT, "op: alltoall, skew: 1"},
+        {RAILS, "op: allreduce, algorithm: hierarchical, slices: 8"},
+        {RAILS, "op: allgather, algorithm: hierarchical"},
+
+        {RAILS, "op: allreduce, algorithm: leader, representatives: 2"},
+        {RAILS, "op: allreduce, algorithm: halving-doubling"},
+        {RAILS, "op: allreduce, algorithm: nvls, ranks: 0-7"},
+        {RAILS, "op: alltoall, algorithm: pxn"},
+        {"fabric: {topology: torus, dims: [4, 4, 4]}", "op: allreduce, algorithm: torus"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        json_t *result = run_op(cases[i][0], cases[i][1]);
+        double expected_s = number_at(result, "ops.0.closed_form_s") * WIRE_FACTOR;
+        check_near(number_at(result, "time_s"), expected_s, 0.1, cases[i][1], __FILE__, __LINE__);
+    }
+}
+
+/* Two children send to one parent, and a part-filled node's shards change rail. */
+static void schedules_that_contend_stay_within_a_fifth_of_it(void)
+{
+    json_t *trees = run_op(FLAT, "op: allreduce, algorithm: double-tree");
+    CHECK_BETWEEN(number_at(trees, "time_s"), 2 * 400e6 / LINE_BPS, 1.2 * 2 * 400e6 / LINE_BPS);
+    json_t *uneven = run_op(RAILS, "op: reducescatter, algorithm: hierarchical, ranks: 0-27");
+    CHECK_BETWEEN(number_at(uneven, "time_s") / number_at(uneven, "ops.0.closed_form_s"), 1, 1.2);
+}
+
+static void slices_hide_the_phases_in_the_node(void)
+{
+    double local_s = 2 * 7.0 / 8 * 400e6 / 450e9, rails_s = 2 * 3.0 / 4 * 50e6 / LINE_BPS;
+    json_t *in_turn = run_op(RAILS, "op: allreduce, algorithm: hierarchical");
+    json_t *sliced = run_op(RAILS, "op: allreduce, algorithm: hierarchical, slices: 16");
+    CHECK_NEAR(number_at(in_turn, "time_s"), (local_s + rails_s) * WIRE_FACTOR, 0.02);
+    CHECK_BETWEEN(number_at(sliced, "time_s"), local_s, 1.25 * local_s);
+}
+
+static void pxn_spares_the_spines(void)
+{
+    const char *thin = IDEAL_NODE "fabric: {topology: rail, nodes: 4, oversubscription: 4}";
+    double nic_s = 24.0 / 32 * 400e6 * WIRE_FACTOR / LINE_BPS;
+    CHECK_NEAR(number_at(run_op(thin, "op: alltoall, algorithm: pxn"), "time_s"), nic_s, 0.05);
+    CHECK_BETWEEN(number_at(run_op(thin, "op: alltoall, algorithm: direct"), "time_s"), 3.5 * nic_s,
+                  5 * nic_s);
+}
+
+TEST_MAIN(TEST(each_algorithm_comes_near_its_closed_form),
+          TEST(schedules_that_contend_stay_within_a_fifth_of_it),
+          TEST(slices_hide_the_phases_in_the_node), TEST(pxn_spares_the_spines))
