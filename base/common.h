@@ -13,8 +13,8 @@
 #define PS_PER_US INT64_C(1000000)
 #define PS_PER_MS INT64_C(1000000000)
 #define PS_PER_S INT64_C(1000000000000)
-/* 20 days: any three times up to here add without overflow. */
-#define TIME_MAX_PS (PS_PER_S * 20 * 86400)
+/* 10 days: any three times up to here add without overflow. */
+#define TIME_MAX_PS (PS_PER_S * 10 * 86400)
 #define SIZE_MAX_BYTES INT64_C(1000000000000000)
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

@@ -249,7 +249,7 @@ bool parse_time(const char *text, int64_t *time_ps, struct error *error)
         return refuse(&quantity, "has no known unit of time");
     }
     if (!decimal_to_integer(quantity.number, factor, TIME_MAX_PS, time_ps)) {
-        return refuse(&quantity, "is too long: the limit is 20 days");
+        return refuse(&quantity, "is too long: the limit is 10 days");
     }
     return *time_ps || !quantity.number.digits || refuse(&quantity, "is less than a picosecond");
 }

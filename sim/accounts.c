@@ -126,7 +126,8 @@ static int64_t active_ps(const struct engine *engine, const struct account *acco
     for (uint32_t i = account->newest_connection; i != NO_INDEX; i = engine->connections[i].older) {
         const struct connection *connection = &engine->connections[i];
         first_ps = MIN(first_ps, connection->started_ps);
-        last_ps = MAX(last_ps, connection->receiving == NO_INDEX ? connection->finished_ps : NEVER_PS);
+        last_ps =
+            MAX(last_ps, connection->receiving == NO_INDEX ? connection->finished_ps : NEVER_PS);
     }
     return MAX(last_ps - first_ps, 0);
 }
@@ -158,7 +159,8 @@ bool engine_account_summary(struct engine *engine, uint32_t index, struct accoun
     find_busiest(&tallying, summary);
     free(tallying.touched);
     if (engine->loses_packets) {
-        /* A duplicate counts whole as it starts to cross, though the account may end before it has. */
+        /* A duplicate counts whole as it starts to cross, though the account may end before it has.
+         */
         summary->link_bound_s = MIN(summary->link_bound_s, ps_to_s(active_ps(engine, account)));
     }
     for (uint32_t i = account->newest_connection;

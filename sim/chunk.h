@@ -15,18 +15,19 @@ enum chunk_kind {
 /* Set in `hop` when each switch chooses the next port; the other bits then count spraying turns. */
 #define HOP_CHOSEN_ON_THE_WAY (UINT32_C(1) << 31)
 
-/* Passed by value, so its size is the packet path's memory traffic. */
+/* While it travels it stays in one place in the engine's pool, and is named by its index. */
 struct chunk {
-    int64_t tail_ps; /* when a train's last bit arrives; 0 for a single packet */
-    int64_t offset;  /* in its connection's stream, in which an empty send counts as one byte */
+    uint32_t next; /* in its queue */
+    uint32_t wire_bytes;
     uint32_t connection;
     uint32_t hop;  /* index of its next lane in the stored paths */
     uint32_t lane; /* that it last came over */
-    uint32_t wire_bytes;
     uint16_t packets;
     uint16_t marked; /* packets with an ECN mark; echoed in feedback */
-    uint32_t kind : 3;
-    uint32_t telemetry : 29; /* index + 1 in the side pool, or 0 */
+    uint8_t kind;
+    uint32_t telemetry; /* index + 1 in the side pool, or 0 */
+    int64_t tail_ps;    /* when a train's last bit arrives; 0 for a single packet */
+    int64_t offset;     /* in its connection's stream, in which an empty send counts as one byte */
 };
 
 static inline bool chunk_is_data(const struct chunk *chunk)

@@ -5,7 +5,7 @@
 #include "sim/ports.h"
 
 enum {
-    TELEMETRY_MAX = (1 << 29) - 1,
+
     DETOUR_HOPS = 2,
     TIMEOUT_ROUND_TRIPS = 8
 };
@@ -107,7 +107,10 @@ static void scale_window(const struct engine *engine, struct pace *pace)
     if (engine->control->windowed) {
         double base_bytes = (double)engine->control_context.base_window_bytes;
         int64_t window_bytes = (int64_t)(base_bytes * pace->rate_Bps / pace->line_Bps);
-        pace->window_bytes = MAX(window_bytes, 1);
+        /* A train is acknowledged only after its last packet, so all but one come on top. */
+        int64_t train_bytes =
+            (int64_t)(engine->framing.chunk_packets - 1) * engine->framing.mtu_bytes;
+        pace->window_bytes = MAX(window_bytes, 1) + train_bytes;
     }
 }
 
@@ -129,11 +132,11 @@ void congestion_before_send(struct engine *engine, struct transport *transport, 
         return;
     }
     uint32_t index = pool_take(&engine->telemetry, engine->telemetry_size);
-    if (index >= TELEMETRY_MAX) {
+    if (index == NO_INDEX) {
         out_of_memory(engine);
         return;
     }
-    chunk->telemetry = (index + 1) & TELEMETRY_MAX;
+    chunk->telemetry = index + 1;
     *telemetry_of(engine, chunk) = (struct telemetry){.sent_ps = now_ps(engine)};
 }
 
@@ -161,7 +164,7 @@ void congestion_mark_queued(struct engine *engine, uint32_t lane, struct chunk *
 {
     const struct ecn_spec *ecn = &engine->network->ecn;
     uint32_t port = lane_port(engine, lane);
-    double queued_bytes = (double)engine->lanes[lane].queued_bytes *
+    double queued_bytes = (double)lane_queued_bytes(engine, lane) *
                           engine->control_context.nic_rate_Bps /
                           engine->ports[port].wire->link->rate_Bps;
     if (queued_bytes <= (double)ecn->kmin_bytes || !chunk_is_data(chunk)) {

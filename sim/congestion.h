@@ -17,7 +17,7 @@ void congestion_mark_queued(struct engine *engine, uint32_t lane, struct chunk *
 /* Marks a chunk that has just left the lane's queue, by what remains there. */
 static inline void congestion_mark(struct engine *engine, uint32_t lane, struct chunk *chunk)
 {
-    if (engine->lanes[lane].queued_bytes > engine->least_kmin_bytes) {
+    if (lane_queued_bytes(engine, lane) > engine->least_kmin_bytes) {
         congestion_mark_queued(engine, lane, chunk);
     }
 }
@@ -35,8 +35,9 @@ static inline void telemetry_note_hop(struct engine *engine, uint32_t index,
     const struct port *port = &engine->ports[index];
     struct telemetry *telemetry = telemetry_of(engine, chunk);
     telemetry->hop_count += telemetry->hop_count < engine->telemetry_hops;
-    telemetry->hops[telemetry->hop_count - 1] = (struct hop_report){
-        now_ps(engine), port->sent_bytes, port->queued_bytes, index, (float)port->wire->rate_Bps};
+    telemetry->hops[telemetry->hop_count - 1] =
+        (struct hop_report){now_ps(engine), port->sent_bytes - chunk->wire_bytes,
+                            port->queued_bytes, index, (float)port->wire->rate_Bps};
 }
 
 static inline void telemetry_free(struct engine *engine, const struct chunk *chunk)

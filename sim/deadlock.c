@@ -15,8 +15,8 @@ static bool list_waits(const struct engine *engine, igraph_vector_int_t *edges)
     bool fits = true;
     for (uint32_t lane = 0; fits && lane < lane_count(engine); lane++) {
         for (uint32_t i = is_blocked(engine, lane) ? engine->lanes[lane].first : NO_INDEX;
-             fits && i != NO_INDEX; i = parked_at(&engine->events, i)->next) {
-            uint32_t waiter = parked_at(&engine->events, i)->chunk.lane;
+             fits && i != NO_INDEX; i = chunk_at(engine, i)->next) {
+            uint32_t waiter = chunk_at(engine, i)->lane;
             if (is_blocked(engine, waiter) && map_get(&seen, map_pair(waiter, lane)) == NO_INDEX) {
                 fits = map_put(&seen, map_pair(waiter, lane), 0) &&
                        !igraph_vector_int_push_back(edges, waiter) &&

@@ -53,7 +53,6 @@ static void take_setup(struct engine *engine, const struct engine_setup *setup)
         engine->control = (const struct control_kind *)setup->network->congestion_control.kind;
     }
     engine->framing = framing_of(engine);
-    engine->pfc_alpha = setup->network->pfc.alpha;
     engine->loses_packets = links_lose_packets(engine);
     engine->slowest_Bps = HUGE_VAL;
     if (engine->framing.chunk_packets > 1) {
@@ -105,8 +104,8 @@ void engine_destroy(struct engine *engine)
     if (!engine) {
         return;
     }
-    struct pool *pools[] = {&engine->messages, &engine->joins, &engine->transports, &engine->ranges,
-                            &engine->telemetry};
+    struct pool *pools[] = {&engine->messages, &engine->joins,     &engine->transports,
+                            &engine->ranges,   &engine->telemetry, &engine->chunks};
     for (size_t i = 0; i < COUNT_OF(pools); i++) {
         pool_free(pools[i]);
     }

@@ -1,6 +1,7 @@
 #include "sim/events.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 
@@ -15,6 +16,10 @@ bool events_init(struct events *events)
         return false;
     }
     events->heap[0].time_ps = NEVER_PS;
+    events->nothing.stamp = NO_STAMP;
+    for (uint32_t i = 0; i < RINGS_MAX; i++) {
+        events->rings[i].head = &events->nothing;
+    }
     return true;
 }
 
@@ -24,26 +29,25 @@ void events_destroy(struct events *events)
         free(events->rings[i].begin);
     }
     free(events->heap);
-    pool_free(&events->parked);
 }
 
 static struct ring *add_ring(struct events *events, enum event_kind kind, int64_t delay_ps)
 {
-    size_t size =
-        RING_FIRST_ITEMS * (kind == EVENT_ARRIVAL ? sizeof(struct flight) : sizeof(struct signal));
-    char *slots = malloc(size);
+    struct event *slots = calloc(RING_FIRST_ITEMS + RING_LOOKAHEAD, sizeof *slots);
     if (!slots) {
         events->out_of_memory = true;
         return NULL;
     }
-    *(int64_t *)slots = NEVER_PS;
+    slots->stamp = NO_STAMP;
     uint32_t place = events->ring_count++;
     struct ring *ring = &events->rings[place];
-    *ring = (struct ring){slots, slots, slots, slots + size, delay_ps, kind};
-    for (; place > 0 && events->ordered[place - 1]->kind > kind; place--) {
-        events->ordered[place] = events->ordered[place - 1];
+    *ring = (struct ring){slots, slots, slots, slots + RING_FIRST_ITEMS, 0, delay_ps, kind};
+    for (; place > 0 && events->placed[place - 1]->kind > kind; place--) {
+        events->placed[place] = events->placed[place - 1];
+        events->placed[place]->step++;
     }
-    events->ordered[place] = ring;
+    events->placed[place] = ring;
+    ring->step = (stamp_t)delay_ps << RING_BITS | place;
     return ring;
 }
 
@@ -54,28 +58,30 @@ struct delay events_common_delay(struct events *events, enum event_kind kind, in
             return (struct delay){delay_ps, &events->rings[i]};
         }
     }
-    bool has_room = events->ring_count < RINGS_MAX;
-    return (struct delay){delay_ps, has_room ? add_ring(events, kind, delay_ps) : NULL};
+    bool fits = events->ring_count < RINGS_MAX && delay_ps <= RING_DELAY_MAX_PS;
+    return (struct delay){delay_ps, fits ? add_ring(events, kind, delay_ps) : NULL};
 }
 
 /* Every slot is taken. Growing by a quarter keeps the ring, which is swept whole, in the cache. */
-void ring_grow(struct events *events, struct ring *ring, size_t item_size)
+void ring_grow(struct events *events, struct ring *ring)
 {
-    size_t size = (size_t)(ring->end - ring->begin);
-    size_t extra = (size / item_size / 4) * item_size;
+    size_t count = (size_t)(ring->end - ring->begin);
+    size_t extra = count / 4;
     size_t head = (size_t)(ring->head - ring->begin);
-    char *slots = realloc(ring->begin, size + extra);
+    struct event *slots = calloc(count + extra + RING_LOOKAHEAD, sizeof *slots);
     if (!slots) {
         events->out_of_memory = true;
-        *(int64_t *)ring->tail = NEVER_PS;
+        ring->tail->stamp = NO_STAMP;
         return;
     }
-    memmove(slots + head + extra, slots + head, size - head);
+    memcpy(slots, ring->head, (count - head) * sizeof *slots);
+    memcpy(slots + count - head, ring->begin, head * sizeof *slots);
+    free(ring->begin);
     ring->begin = slots;
-    ring->end = slots + size + extra;
-    ring->tail = slots + head;
-    ring->head = slots + head + extra;
-    *(int64_t *)ring->tail = NEVER_PS;
+    ring->end = slots + count + extra;
+    ring->tail = slots + count;
+    ring->head = slots;
+    ring->tail->stamp = NO_STAMP;
 }
 
 /* Without branches, which a heap would mispredict half the time. */
@@ -101,18 +107,7 @@ void events_at(struct events *events, int64_t time_ps, enum event_kind kind, uin
     }
     struct timer timer = {time_ps, events->sequence++ << 8 | kind, argument};
     sift_up(events->heap, events->heap_count++, timer);
-}
-
-void events_chunk_at(struct events *events, int64_t time_ps, enum event_kind kind,
-                     const struct chunk *chunk)
-{
-    uint32_t index = pool_take(&events->parked, sizeof(struct parked));
-    if (index == NO_INDEX) {
-        events->out_of_memory = true;
-        return;
-    }
-    parked_at(events, index)->chunk = *chunk;
-    events_at(events, time_ps, kind, index);
+    events->horizon = MIN(events->horizon, stamp_after(time_ps));
 }
 
 /* The hole sinks to a leaf before the last timer is put in: it nearly always belongs there. */

@@ -6,18 +6,20 @@
  * The rings follow from the fabric alone, so one job's order never depends on another job. */
 #pragma once
 
-#include "base/pool.h"
-#include "sim/chunk.h"
+#include "base/common.h"
 
 #define NEVER_PS INT64_MAX
-#define RINGS_MAX 16
+#define RING_BITS 4
+#define RINGS_MAX (1 << RING_BITS)
+/* For the packet path, where the compiler's own estimate would leave calls. */
+#define HOT static inline __attribute__((always_inline))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 enum event_kind {
     EVENT_PAUSE_FRAME, /* target: port; value: its paused lanes */
     EVENT_CREDIT,      /* target: lane; value: bytes */
-    EVENT_PORT_FREE,   /* before arrivals, so that a stream at line rate never queues */
-    EVENT_ARRIVAL,
+    EVENT_PORT_FREE, /* target: port; before arrivals, so that a stream at line rate never queues */
+    EVENT_ARRIVAL,   /* target: the next lane; value: the chunk */
     /* The rest are only ever in the heap. */
     EVENT_LAST_BIT,
     EVENT_PACE,
@@ -31,20 +33,26 @@ enum event_kind {
     EVENT_TIMER,
 };
 
-struct signal {
-    int64_t time_ps;
+/* A time with its ring's place in the low bits, so that the least stamp names the next ring. */
+typedef uint64_t stamp_t;
+
+#define NO_STAMP UINT64_MAX
+/* A longer delay could overflow a stamp, and goes to the heap. */
+#define RING_DELAY_MAX_PS (1000 * PS_PER_S)
+_Static_assert(TIME_MAX_PS + RING_DELAY_MAX_PS < (int64_t)(NO_STAMP >> RING_BITS), "stamps fit");
+
+/* A ring may be read this far past any event, to prefetch for what comes. */
+#define RING_LOOKAHEAD 8
+
+struct event {
+    stamp_t stamp;
     uint32_t target, value;
 };
 
-struct flight {
-    int64_t time_ps;
-    struct chunk chunk;
-};
-
-/* Of flights for EVENT_ARRIVAL, else of signals. The slot at `tail` holds NEVER_PS, so that a
- * reader needs no test for an empty ring. */
+/* The slot at `tail` holds NO_STAMP, so that a reader needs no test for an empty ring. */
 struct ring {
-    char *head, *tail, *begin, *end;
+    struct event *head, *tail, *begin, *end;
+    stamp_t step; /* its delay and place */
     int64_t delay_ps;
     enum event_kind kind;
 };
@@ -60,116 +68,88 @@ struct timer {
     uint64_t argument;
 };
 
-/* A chunk that waits in a queue or for a heap event. */
-struct parked {
-    uint32_t next;
-    struct chunk chunk;
-};
-
 struct events {
     int64_t now_ps;
+    /* The rings run on unasked until this: no later than the heap's first event or the checkpoint.
+     */
+    stamp_t horizon;
     uint32_t ring_count;
     bool out_of_memory; /* an event, or anything else of the engine's, was lost */
     struct ring rings[RINGS_MAX];
-    struct ring *ordered[RINGS_MAX];
+    struct ring *placed[RINGS_MAX];
     struct timer *heap; /* heap[0] holds NEVER_PS while it is empty */
     size_t heap_count, heap_capacity;
     uint64_t sequence;
-    struct pool parked;
+    struct event nothing; /* the head of each unused ring */
 };
 
 bool events_init(struct events *events);
 void events_destroy(struct events *events);
 
-/* A delay with a ring of its own, shared with its equals, for as long as rings last. */
+/* A delay with a ring of its own, shared with its equals, for as long as rings last. Call it before
+ * anything is scheduled. */
 struct delay events_common_delay(struct events *events, enum event_kind kind, int64_t delay_ps);
 
 void events_at(struct events *events, int64_t time_ps, enum event_kind kind, uint64_t argument);
-/* The event's argument is the chunk's index among the parked. */
-void events_chunk_at(struct events *events, int64_t time_ps, enum event_kind kind,
-                     const struct chunk *chunk);
 struct timer events_pop_timer(struct events *events);
-void ring_grow(struct events *events, struct ring *ring, size_t item_size);
+void ring_grow(struct events *events, struct ring *ring);
 
-static inline struct parked *parked_at(const struct events *events, uint32_t index)
+/* The first stamp after all those of an instant. */
+static inline stamp_t stamp_after(int64_t time_ps)
 {
-    return (struct parked *)events->parked.items + index;
+    return time_ps < (int64_t)(NO_STAMP >> RING_BITS) ? (stamp_t)(time_ps + 1) << RING_BITS
+                                                      : NO_STAMP;
 }
 
-static inline struct chunk events_unpark(struct events *events, uint32_t index)
+static inline int64_t stamp_time_ps(stamp_t stamp)
 {
-    struct chunk chunk = parked_at(events, index)->chunk;
-    pool_give(&events->parked, sizeof(struct parked), index);
-    return chunk;
+    return stamp == NO_STAMP ? NEVER_PS : (int64_t)(stamp >> RING_BITS);
 }
 
-static inline int64_t ring_next_ps(const struct ring *ring)
+static inline struct event ring_pop(struct ring *ring)
 {
-    return *(const int64_t *)ring->head;
+    struct event event = *ring->head++;
+    if (UNLIKELY(ring->head == ring->end)) {
+        ring->head = ring->begin;
+    }
+    return event;
 }
 
-static inline void ring_pop(struct ring *ring, size_t item_size)
+static inline void ring_push(struct events *events, struct ring *ring, uint32_t target,
+                             uint32_t value)
 {
-    char *next = ring->head + item_size;
-    ring->head = next == ring->end ? ring->begin : next;
-}
-
-/* Keeps the item just written at the tail. */
-static inline void ring_commit(struct events *events, struct ring *ring, size_t item_size)
-{
-    char *next = ring->tail + item_size;
-    next = next == ring->end ? ring->begin : next;
-    if (UNLIKELY(next == ring->head)) {
-        ring_grow(events, ring, item_size);
+    struct event *slot = ring->tail;
+    *slot++ = (struct event){((stamp_t)events->now_ps << RING_BITS) + ring->step, target, value};
+    if (UNLIKELY(slot == ring->end)) {
+        slot = ring->begin;
+    }
+    if (UNLIKELY(slot == ring->head)) {
+        ring_grow(events, ring);
         return;
     }
-    ring->tail = next;
-    *(int64_t *)next = NEVER_PS;
+    ring->tail = slot;
+    slot->stamp = NO_STAMP;
 }
 
-static inline void events_signal(struct events *events, const struct delay *delay,
-                                 enum event_kind kind, uint32_t target, uint32_t value)
+static inline void events_after(struct events *events, const struct delay *delay,
+                                enum event_kind kind, uint32_t target, uint32_t value)
 {
-    int64_t time_ps = events->now_ps + delay->time_ps;
-    struct ring *ring = delay->ring;
-    if (UNLIKELY(!ring)) {
-        events_at(events, time_ps, kind, (uint64_t)value << 32 | target);
-        return;
+    if (UNLIKELY(!delay->ring)) {
+        events_at(events, events->now_ps + delay->time_ps, kind, (uint64_t)value << 32 | target);
+    } else {
+        ring_push(events, delay->ring, target, value);
     }
-    *(struct signal *)ring->tail = (struct signal){time_ps, target, value};
-    ring_commit(events, ring, sizeof(struct signal));
 }
 
-/* The chunk will arrive over `lane`. */
-static inline void events_fly(struct events *events, const struct delay *delay,
-                              const struct chunk *chunk, uint32_t lane)
+/* The least stamp of the first `count` rings; those past ring_count are always empty. A constant
+ * count unrolls into three instructions a ring. */
+static inline stamp_t events_least_stamp(const struct events *events, uint32_t count)
 {
-    int64_t time_ps = events->now_ps + delay->time_ps;
-    struct ring *ring = delay->ring;
-    if (UNLIKELY(!ring)) {
-        struct chunk moved = *chunk;
-        moved.lane = lane;
-        events_chunk_at(events, time_ps, EVENT_ARRIVAL, &moved);
-        return;
+    stamp_t least = NO_STAMP;
+#pragma GCC unroll 16
+    for (uint32_t i = 0; i < count; i++) {
+        stamp_t stamp = events->rings[i].head->stamp;
+        least = MIN(stamp, least);
     }
-    struct flight *flight = (struct flight *)ring->tail;
-    flight->time_ps = time_ps;
-    flight->chunk = *chunk;
-    flight->chunk.lane = lane;
-    ring_commit(events, ring, sizeof *flight);
-}
-
-/* The time of the next event, and its ring, which is NULL for the heap. */
-static inline int64_t events_next(const struct events *events, struct ring **ring)
-{
-    int64_t next_ps = events->heap[0].time_ps;
-    struct ring *first = NULL;
-    for (uint32_t i = events->ring_count; i-- > 0;) {
-        struct ring *candidate = events->ordered[i];
-        int64_t time_ps = ring_next_ps(candidate);
-        first = time_ps <= next_ps ? candidate : first;
-        next_ps = MIN(time_ps, next_ps);
-    }
-    *ring = first;
-    return next_ps;
+    return least;
 }

@@ -3,8 +3,9 @@
 
 #include "sim/state.h"
 
-/* Runs the ring's events of this instant. */
-void forward_drain(struct engine *engine, struct ring *ring);
+/* Runs the rings' events up to events.horizon, or until about `*budget` have run, which it counts
+ * down. Returns the time of the rings' next event. */
+int64_t forward_run(struct engine *engine, int *budget);
 /* Runs an event of the kinds that have rings, which went to the heap. */
 void forward_timer(struct engine *engine, enum event_kind kind, uint64_t argument);
 
@@ -16,7 +17,7 @@ void port_wake(struct engine *engine, uint32_t port);
 /* Ends one of the port's holds. */
 void port_release(struct engine *engine, uint32_t port);
 
-/* Counts a chunk's packets as lost, and frees what it carries. */
-void chunk_lose(struct engine *engine, const struct chunk *chunk);
+/* Counts a chunk's packets as lost, and frees it. */
+void chunk_lose(struct engine *engine, uint32_t chunk);
 /* Call when the port's link or watchdog changes what it drops. */
 void port_update_drops(struct engine *engine, uint32_t port);

@@ -4,6 +4,7 @@
 
 #include "sim/buffers.h"
 #include "sim/congestion.h"
+#include "sim/transmit.h"
 
 static double jitter_share(struct engine *engine, uint32_t port, enum jitter_shape shape)
 {
@@ -30,9 +31,8 @@ static void fly(struct engine *engine, struct chunk chunk, int64_t reach_ps)
     const struct jitter *jitter = &wire->link->jitter;
     if (jitter->range_ps <= 0) {
         struct delay reach = {.time_ps = reach_ps};
-        events_fly(&engine->events,
-                   reach_ps == wire->full.reach.time_ps ? &wire->full.reach : &reach, &chunk,
-                   chunk.lane);
+        transmit_copy(engine, reach_ps == wire->full.reach.time_ps ? &wire->full.reach : &reach,
+                      &chunk);
         return;
     }
     int64_t due_ps = now_ps(engine) + reach_ps;
@@ -41,7 +41,7 @@ static void fly(struct engine *engine, struct chunk chunk, int64_t reach_ps)
     int64_t arrival_ps = MAX(drawn_ps, engine->notes[port].last_arrival_ps);
     chunk.tail_ps += chunk.tail_ps ? arrival_ps - due_ps : 0;
     engine->notes[port].last_arrival_ps = MAX(arrival_ps, chunk.tail_ps);
-    events_chunk_at(&engine->events, arrival_ps, EVENT_ARRIVAL, &chunk);
+    transmit_copy(engine, &(struct delay){.time_ps = arrival_ps - now_ps(engine)}, &chunk);
 }
 
 static double loss_of(const struct engine *engine, uint32_t port)

@@ -137,7 +137,7 @@ void messages_deliver_next(struct engine *engine, uint32_t index)
         pool_give(&engine->joins, sizeof *join, (uint32_t)message.token);
     }
     if (--engine->undelivered == 0) {
-        engine->checkpoint_ps = 0;
+        engine_look_up(engine);
     }
     engine->setup.listener.delivered(engine->setup.listener.context, token);
 }

@@ -3,9 +3,10 @@
 
 #include "sim/state.h"
 
-#define LANE_END UINT32_MAX        /* the chunk is at its destination */
-#define LANE_NONE (UINT32_MAX - 1) /* no live link leads on */
-#define HOP_AT_END 0               /* a stored path with nothing left of it */
+#define LANE_END UINT32_MAX          /* the chunk is at its destination */
+#define LANE_NONE (UINT32_MAX - 1)   /* no live link leads on */
+#define LANE_CHOOSE (UINT32_MAX - 2) /* in an arrival: the switch has yet to choose */
+#define HOP_AT_END 0                 /* a stored path with nothing left of it */
 
 /* How a connection's data, or its feedback, sets out. */
 struct path {

@@ -8,8 +8,8 @@ static void launch_frame(struct engine *engine, uint32_t index)
     struct port *port = &engine->ports[index];
     port->waiting &= ~WAITING_PAUSE_FRAME;
     port->pause_told = port->pause_wanted;
-    events_signal(&engine->events, &port->wire->pause.reach, EVENT_PAUSE_FRAME, port_reverse(index),
-                  port->pause_told);
+    events_after(&engine->events, &port->wire->pause.reach, EVENT_PAUSE_FRAME, port_reverse(index),
+                 port->pause_told);
 }
 
 void pause_send_frame(struct engine *engine, uint32_t index)
@@ -18,7 +18,7 @@ void pause_send_frame(struct engine *engine, uint32_t index)
     launch_frame(engine, index);
     port->holds++;
     port->free_ps = now_ps(engine) + port->wire->pause.hold.time_ps;
-    events_signal(&engine->events, &port->wire->pause.hold, EVENT_PORT_FREE, index, 0);
+    events_after(&engine->events, &port->wire->pause.hold, EVENT_PORT_FREE, index, 0);
 }
 
 /* The frame waits for the packet on the wire, but slips between the packets of a train, and does
@@ -44,7 +44,7 @@ void pause_ask(struct engine *engine, uint32_t lane, uint32_t cause)
     /* A bystander's chunk can tip the level, so the blame stays with the longer queue. */
     struct pause_record *record = &engine->pauses[lane];
     if (record->count == 0 ||
-        engine->lanes[cause].queued_bytes >= engine->lanes[record->recent_cause].queued_bytes) {
+        lane_queued_bytes(engine, cause) >= lane_queued_bytes(engine, record->recent_cause)) {
         record->recent_cause = cause;
     }
     engine->lanes[lane].pausing = true;

@@ -116,17 +116,20 @@ static struct buffer buffer_of(const struct engine *engine, uint32_t vertex, uin
 {
     const struct fabric *fabric = engine->fabric;
     const struct network_spec *network = engine->network;
-    struct buffer buffer = {.xoff_bytes = network->pfc.xoff_bytes,
-                            .xon_bytes = network->pfc.xon_bytes,
+    struct buffer buffer = {.alpha = network->pfc.alpha,
+                            .resume_gap_bytes = 2.0 * engine->framing.full_bytes,
                             .size_bytes = network->buffer_bytes};
+    if (network->pfc.xoff_bytes != KEY_UNSET) {
+        buffer.alpha = 0;
+        buffer.fixed_bytes = (double)network->pfc.xoff_bytes;
+        buffer.resume_gap_bytes = (double)(network->pfc.xoff_bytes - network->pfc.xon_bytes);
+    }
     enum vertex_kind kind = fabric->vertices[vertex].kind;
     bool forwards = vertex_forwards(fabric, vertex);
     if (!forwards && kind != VERTEX_NVSWITCH) {
-        if (buffer.xoff_bytes == KEY_UNSET) {
-            buffer.xoff_bytes = NIC_BUFFER_BYTES;
-            buffer.xon_bytes = MAX(NIC_BUFFER_BYTES - 2 * (int64_t)engine->framing.full_bytes, 0);
-        }
-        buffer.size_bytes = MAX(buffer.xoff_bytes, engine->framing.full_bytes);
+        buffer.alpha = 0;
+        buffer.fixed_bytes = buffer.fixed_bytes > 0 ? buffer.fixed_bytes : NIC_BUFFER_BYTES;
+        buffer.size_bytes = MAX((int64_t)buffer.fixed_bytes, engine->framing.full_bytes);
     } else if (!forwards || network->flow_control == FLOW_CONTROL_CREDIT) {
         uint32_t ports =
             vertex_link_count(fabric, vertex, forwards ? MEDIUM_NETWORK : MEDIUM_NVLINK);
@@ -144,9 +147,8 @@ static int64_t credit_of(const struct engine *engine, uint32_t port)
                               wire->link->jitter.range_ps + wire->full.hold.time_ps);
     double trip_bytes = trip_ps / (double)wire->full.hold.time_ps * engine->framing.full_bytes;
     int64_t share_bytes = engine->buffers[port_to(engine->fabric, port)].size_bytes;
-    int64_t chunk_bytes = (int64_t)engine->framing.chunk_packets * engine->framing.full_bytes;
     return MAX(share_bytes, (int64_t)MIN(trip_bytes, (double)SIZE_MAX_BYTES)) +
-           (engine->framing.chunk_packets > 1 ? 2 * chunk_bytes : 0);
+           engine->allowance_bytes;
 }
 
 static uint8_t duties_of(const struct engine *engine, const struct port *port, enum guard guard)
@@ -177,34 +179,44 @@ static void build_port(struct engine *engine, uint32_t index)
         give_rings(engine, index, guard);
     }
     engine->uses_credits |= guard == GUARD_CREDIT;
+    int64_t credit_bytes = guard == GUARD_CREDIT ? credit_of(engine, index) : 0;
     struct lane lane = {.first = NO_INDEX,
                         .last_sender = NO_INDEX,
-                        .buffer = port_to(fabric, index),
-                        .credit_bytes = guard == GUARD_CREDIT ? credit_of(engine, index) : 0,
+                        .buffer = &engine->buffers[port_to(fabric, index)],
+                        .held_bytes = -engine->allowance_bytes,
                         .guard = (uint8_t)guard};
     for (uint32_t place = 0; place <= engine->lane_mask; place++) {
         engine->lanes[port_lane(engine, index, place)] = lane;
+        if (credit_bytes) {
+            engine->credit_bytes[port_lane(engine, index, place)] = credit_bytes;
+        }
     }
 }
 
-static bool allocate(struct engine *engine)
+/* Starting on a cache line. */
+static void *alloc_lines(struct arena *arena, size_t count, size_t item_size)
 {
     enum {
         CACHE_LINE = 64
     };
+    char *bytes = arena_alloc(arena, count + CACHE_LINE / item_size + 1, item_size);
+    return bytes ? bytes + -(uintptr_t)bytes % CACHE_LINE : NULL;
+}
+
+static bool allocate(struct engine *engine)
+{
     struct arena *arena = &engine->arena;
     size_t ports = port_count(engine->fabric);
-    char *lines = arena_alloc(arena, ports + 1, sizeof(struct port));
-    if (!lines) {
-        return false;
-    }
-    engine->ports = (struct port *)(lines + -(uintptr_t)lines % CACHE_LINE);
-    engine->own_lane = lane_count(engine);
-    engine->lanes = arena_alloc(arena, (size_t)lane_count(engine) + 1, sizeof(struct lane));
-    engine->pauses = arena_alloc(arena, lane_count(engine), sizeof(struct pause_record));
+    size_t lanes = engine->own_lane = lane_count(engine);
+    engine->ports = alloc_lines(arena, ports, sizeof(struct port));
+    engine->lanes = alloc_lines(arena, lanes + 1, sizeof(struct lane));
+    engine->lane_queued_bytes = arena_alloc(arena, lanes, sizeof(int64_t));
+    engine->credit_bytes = arena_alloc(arena, lanes, sizeof(int64_t));
+    engine->pauses = arena_alloc(arena, lanes, sizeof(struct pause_record));
     engine->notes = arena_alloc(arena, ports, sizeof(struct port_notes));
     engine->buffers = arena_alloc(arena, engine->fabric->vertex_count, sizeof(struct buffer));
-    return engine->lanes && engine->pauses && engine->notes && engine->buffers;
+    return engine->ports && engine->lanes && engine->lane_queued_bytes && engine->credit_bytes &&
+           engine->pauses && engine->notes && engine->buffers;
 }
 
 bool ports_build(struct engine *engine)

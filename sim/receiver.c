@@ -37,12 +37,11 @@ static void answer(struct engine *engine, const struct transport *transport, str
 
 static struct chunk echo(const struct chunk *data, enum chunk_kind kind, int64_t offset)
 {
-    struct chunk feedback = {.offset = offset,
-                             .connection = data->connection,
-                             .marked = data->marked,
-                             .telemetry = data->telemetry};
-    feedback.kind = kind & 7U;
-    return feedback;
+    return (struct chunk){.offset = offset,
+                          .connection = data->connection,
+                          .marked = data->marked,
+                          .kind = (uint8_t)kind,
+                          .telemetry = data->telemetry};
 }
 
 static uint16_t whole_packets(const struct engine *engine, int64_t bytes)

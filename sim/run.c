@@ -11,9 +11,9 @@
 #include "sim/sender.h"
 #include "sim/series.h"
 
-/* Instants between two looks at the listener; a few milliseconds of real time. */
+/* Events between two looks at the listener; a few milliseconds of real time. */
 enum {
-    INSTANTS_PER_POLL = 4096
+    EVENTS_PER_POLL = 50000
 };
 
 int64_t engine_now_ps(const struct engine *engine)
@@ -24,14 +24,14 @@ int64_t engine_now_ps(const struct engine *engine)
 void engine_stop(struct engine *engine)
 {
     engine->stopped = true;
-    engine->checkpoint_ps = 0;
+    engine_look_up(engine);
 }
 
 static void report(struct engine *engine, void (*callback)(void *, uint64_t), uint64_t token)
 {
     engine->progress_ps = now_ps(engine);
     if (--engine->pending_timers == 0 && engine->undelivered == 0) {
-        engine->checkpoint_ps = 0;
+        engine_look_up(engine);
     }
     callback(engine->setup.listener.context, token);
 }
@@ -44,7 +44,7 @@ static void run_timer(struct engine *engine)
     const struct engine_listener *listener = &engine->setup.listener;
     switch (kind) {
     case EVENT_LAST_BIT: {
-        struct chunk chunk = events_unpark(&engine->events, index);
+        struct chunk chunk = chunk_remove(engine, index);
         receiver_take(engine, &chunk);
         break;
     }
@@ -157,20 +157,22 @@ static bool listener_agrees(struct engine *engine)
 
 static bool run_some(struct engine *engine)
 {
-    for (int left = INSTANTS_PER_POLL; left > 0; left--) {
-        struct ring *ring;
-        int64_t next_ps = events_next(&engine->events, &ring);
-        if (UNLIKELY(next_ps >= engine->checkpoint_ps) && !may_go_on(engine, next_ps)) {
-            return false;
-        }
-        engine->events.now_ps = next_ps;
-        if (ring) {
-            forward_drain(engine, ring);
-        } else {
+    struct events *events = &engine->events;
+    for (int budget = EVENTS_PER_POLL; budget > 0; budget--) {
+        int64_t timer_ps = events->heap[0].time_ps;
+        events->horizon = stamp_after(MIN(timer_ps, engine->checkpoint_ps - 1));
+        int64_t ring_ps = forward_run(engine, &budget);
+        timer_ps = events->heap[0].time_ps;
+        if (MIN(ring_ps, timer_ps) >= engine->checkpoint_ps) {
+            if (!may_go_on(engine, MIN(ring_ps, timer_ps))) {
+                return false;
+            }
+        } else if (timer_ps < ring_ps) {
+            events->now_ps = timer_ps;
             run_timer(engine);
         }
     }
-    engine->checkpoint_ps = 0;
+    engine_look_up(engine);
     return true;
 }
 

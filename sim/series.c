@@ -7,7 +7,7 @@
 enum {
     FOLLOWED_MAX = 1024
 };
-#define FIRST_BIN_PS (64 * PS_PER_NS)
+#define FIRST_BIN_PS (256 * PS_PER_NS)
 
 struct ranked {
     double score;

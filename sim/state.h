@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/pool.h"
 #include "base/random.h"
 #include "sim/accounts.h"
 #include "sim/control/control.h"
@@ -17,7 +18,7 @@ enum port_duty {
     DUTY_TELEMETRY = 2, /* it writes its state into data chunks */
     DUTY_MEDIUM = 4,    /* its link loses, jitters or is shared */
     DUTY_UNCOUNTED = 8, /* it is a slow NIC's drain, which is no link */
-    DUTY_LEDGER = 16, /* it counts the bytes of paths that are not stored */
+    DUTY_LEDGER = 16,   /* it counts the bytes of paths that are not stored */
     DUTY_DROP = 32,     /* some of its lanes drop all that comes */
 };
 
@@ -48,23 +49,25 @@ enum guard {
     GUARD_DROP,
 };
 
+/* Half a cache line: a queue at the near end, and its account with the far end's buffer. */
 struct lane {
-    uint32_t first, last; /* its queue, of parked chunks */
+    uint32_t first, last; /* chunks */
     uint32_t last_sender; /* of a circular list of connections */
-    uint32_t buffer;      /* at the far end */
-    int64_t queued_bytes;
-    int64_t held_bytes; /* that came over this lane, and wait at the far end */
-    int64_t credit_bytes;
     uint8_t guard;
     bool senders_turn;
     bool pausing; /* the far end wants it paused */
+    /* Of chunks that came over it and wait at the far end; under PFC or credits, less the allowance
+     * for trains that only pass through. */
+    int64_t held_bytes;
+    struct buffer *buffer;
 };
 
-/* The shared memory of one vertex. */
+/* The shared memory of one vertex. Its pause level is fixed_bytes + alpha * free_bytes. */
 struct buffer {
     int64_t free_bytes;
-    int64_t xoff_bytes, xon_bytes; /* KEY_UNSET: the dynamic threshold */
-    int64_t size_bytes;            /* under credits, what one lane may hold */
+    double fixed_bytes, alpha;
+    double resume_gap_bytes; /* under that level */
+    int64_t size_bytes;      /* under credits, what one lane may hold */
 };
 
 /* What the packet path seldom reads of a port. */
@@ -104,13 +107,15 @@ struct engine {
     uint32_t lane_shift, lane_mask; /* a lane's index is its port's, shifted, plus its place */
     struct port *ports;
     struct lane *lanes;
+    struct pool chunks;
+    int64_t *lane_queued_bytes; /* kept only where ports have several lanes */
+    int64_t *credit_bytes;      /* by lane */
     struct buffer *buffers;
     uint32_t *hops; /* stored paths: lanes, each path closed by LANE_END */
     size_t hop_count, hop_capacity;
     uint32_t own_lane; /* unguarded and unwired: where a chunk made here came from */
     bool uses_credits;
     int64_t allowance_bytes; /* that a lane may hold outside the buffer, for chunks that pass */
-    double pfc_alpha;
     double peak_buffer_share;
     struct network_totals totals;
 
@@ -187,11 +192,49 @@ static inline uint32_t lane_count(const struct engine *engine)
     return port_lane(engine, port_count(engine->fabric), 0);
 }
 
+static inline int64_t lane_queued_bytes(const struct engine *engine, uint32_t lane)
+{
+    return engine->lane_shift ? engine->lane_queued_bytes[lane] : engine->ports[lane].queued_bytes;
+}
+
+/* Stale once another chunk is taken from the pool. */
+static inline struct chunk *chunk_at(const struct engine *engine, uint32_t index)
+{
+    return (struct chunk *)engine->chunks.items + index;
+}
+
+/* Takes a chunk out of the pool. */
+static inline struct chunk chunk_remove(struct engine *engine, uint32_t index)
+{
+    struct chunk chunk = *chunk_at(engine, index);
+    pool_give(&engine->chunks, sizeof chunk, index);
+    return chunk;
+}
+
+/* Makes the loop look at how the run stands, before its next event. */
+static inline void engine_look_up(struct engine *engine)
+{
+    engine->checkpoint_ps = 0;
+    engine->events.horizon = 0;
+}
+
 /* Returns false, for use in conditions. */
 static inline bool out_of_memory(struct engine *engine)
 {
     engine->events.out_of_memory = true;
     return false;
+}
+
+/* NO_INDEX if memory runs out. */
+static inline uint32_t chunk_add(struct engine *engine, const struct chunk *chunk)
+{
+    uint32_t index = pool_take(&engine->chunks, sizeof *chunk);
+    if (UNLIKELY(index == NO_INDEX)) {
+        out_of_memory(engine);
+    } else {
+        *chunk_at(engine, index) = *chunk;
+    }
+    return index;
 }
 
 /* The next of a port's own random numbers, uniform in [0, 1). */

@@ -1,6 +1,7 @@
 /* How long frames take on a link. */
 #pragma once
 
+#include "sim/chunk.h"
 #include "sim/events.h"
 #include "topo/fabric.h"
 

@@ -111,7 +111,7 @@ static void overflow_is_refused(void)
     CHECK_REFUSED(parse_count, int64_t, "1e99999999999999999999", "too large");
     CHECK_REFUSED(parse_size, int64_t, "1000000000000001", "1PB");
     CHECK_REFUSED(parse_size, int64_t, "99999999999999999999999999PiB", "1PB");
-    CHECK_REFUSED(parse_time, int64_t, "21d", "20 days");
+    CHECK_REFUSED(parse_time, int64_t, "21d", "10 days");
     CHECK_REFUSED(parse_number, double, "1e309", "too large");
     CHECK_REFUSED(parse_rate, double, "1e-400Gbps", "too small");
     CHECK_REFUSED(parse_ratio, double, "1e300:1e-300", "out of range");

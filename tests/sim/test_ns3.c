@@ -153,6 +153,20 @@ static void every_control_fills_a_lone_link_at_any_rate(void)
     }
 }
 
+static void a_window_does_not_slow_a_lone_flow_of_trains(void)
+{
+    for (int control = 0; control < CONTROLS; control++) {
+        double times_s[2];
+        for (int coarse = 0; coarse < 2; coarse++) {
+            struct rig *rig = rig_create("topology=fat-tree radix=4 rate=100Gbps chunk=%d congestion_control=%s",
+                                         coarse << 18, controls[control]);
+            rig_send(rig, 0, 15, 50e6);
+            times_s[coarse] = rig_finish(rig);
+        }
+        CHECK_NEAR(times_s[1], times_s[0], 0.02);
+    }
+}
+
 /* With no control, two senders into one port build a queue that grows steadily to their size, so
  * the share of marks is the mean of the marking curve over that range. */
 static void marks_follow_the_ramp_between_the_thresholds(void)
@@ -169,4 +183,4 @@ static void marks_follow_the_ramp_between_the_thresholds(void)
 }
 
 TEST_MAIN(TEST(completion_times_agree_with_ns3), TEST(every_control_fills_a_lone_link_at_any_rate),
-          TEST(marks_follow_the_ramp_between_the_thresholds))
+          TEST(a_window_does_not_slow_a_lone_flow_of_trains), TEST(marks_follow_the_ramp_between_the_thresholds))

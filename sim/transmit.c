@@ -1,0 +1,83 @@
+#include "sim/transmit.h"
+
+#include "sim/channel.h"
+#include "sim/congestion.h"
+#include "sim/ledger.h"
+#include "sim/medium.h"
+
+/* A train holds the port for its own bytes. Its first packet moves on after one packet time, and
+ * its last bit cannot leave before it has arrived. */
+static struct frame_timing time_chunk(struct engine *engine, const struct wire *wire,
+                                      struct chunk *chunk)
+{
+    if (!chunk_is_data(chunk)) {
+        return wire->ack;
+    }
+    if (chunk->wire_bytes == engine->framing.full_bytes) {
+        return wire->full;
+    }
+    uint32_t last_bytes = last_packet_bytes(&engine->framing, chunk);
+    int64_t last_ps = last_bytes == engine->framing.full_bytes ? wire->full.hold.time_ps
+                                                               : wire_frame_ps(wire, last_bytes);
+    if (chunk->packets == 1) {
+        return (struct frame_timing){{.time_ps = last_ps}, {.time_ps = last_ps + wire->latency_ps}};
+    }
+    int64_t hold_ps = packets_ps(chunk->packets - 1, wire->full.hold.time_ps) + last_ps;
+    int64_t leaves_ps = MAX(now_ps(engine) + hold_ps, chunk->tail_ps + last_ps);
+    chunk->tail_ps = MIN(leaves_ps, 2 * TIME_MAX_PS) + wire->latency_ps;
+    return (struct frame_timing){{.time_ps = hold_ps}, wire->full.reach};
+}
+
+static void do_duties(struct engine *engine, uint32_t index, const struct chunk *chunk)
+{
+    struct port *port = &engine->ports[index];
+    if ((port->duties & DUTY_CREDIT) &&
+        (engine->credit_bytes[chunk->lane] -= chunk->wire_bytes) <= 0) {
+        port->blocked |= lane_bit(engine, chunk->lane);
+    }
+    if (!chunk_is_data(chunk)) {
+        return;
+    }
+    if ((port->duties & DUTY_TELEMETRY) && chunk->telemetry) {
+        telemetry_note_hop(engine, index, chunk);
+    }
+    if (port->duties & DUTY_LEDGER) {
+        ledger_add(engine, index, chunk);
+    }
+    if (port->duties & DUTY_UNCOUNTED) {
+        engine->totals.chunk_hops--;
+    }
+}
+
+static void transmit_on_medium(struct engine *engine, uint32_t index, struct chunk chunk)
+{
+    struct port *port = &engine->ports[index];
+    if (port->wire->link->channel.enabled) {
+        channel_contend(engine, &chunk);
+        return;
+    }
+    struct frame_timing timing = time_chunk(engine, port->wire, &chunk);
+    port->free_ps = now_ps(engine) + timing.hold.time_ps;
+    events_after(&engine->events, &timing.hold, EVENT_PORT_FREE, index, 0);
+    medium_carry(engine, &chunk, timing.reach.time_ps);
+}
+
+void transmit_in_full(struct engine *engine, uint32_t port, uint32_t index)
+{
+    struct chunk *chunk = chunk_at(engine, index);
+    do_duties(engine, port, chunk);
+    if (UNLIKELY(engine->ports[port].duties & DUTY_MEDIUM)) {
+        transmit_on_medium(engine, port, chunk_remove(engine, index));
+        return;
+    }
+    struct frame_timing timing = time_chunk(engine, engine->ports[port].wire, chunk);
+    transmit_timed(engine, port, index, &timing);
+}
+
+void transmit_copy(struct engine *engine, const struct delay *reach, const struct chunk *chunk)
+{
+    uint32_t index = chunk_add(engine, chunk);
+    if (index != NO_INDEX) {
+        transmit_fly(engine, reach, index);
+    }
+}
