@@ -18,7 +18,7 @@ struct training_spec {
     int64_t tp, pp, dp, ep;
     int64_t micro_batches, tokens, batch;
     double efficiency;
-    struct chosen algorithm;
+    struct chosen algorithm, tensor_algorithm;
     enum sharding sharding;
     int64_t bucket_bytes; /* or TRAINING_AUTO */
     bool data_overlap;
@@ -28,6 +28,8 @@ struct training_spec {
 };
 
 extern const struct key training_keys[];
+/* Fill a struct chosen. */
+extern const struct key lone_algorithm_keys[];
 extern const char *const sharding_names[];
 
 /* Fills in the model, `dp`, `micro_batches` and `backward`, for a rank set of this size. */

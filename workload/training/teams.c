@@ -56,66 +56,50 @@ bool training_route_tokens(struct plan *plan, struct training *training, struct 
     return true;
 }
 
-/* Gradients must use the item's algorithm if it reduces at all; the rest may fall back on auto. */
-static const struct planned_collective *plan_one(struct plan *plan, const struct training *training,
-                                                 const struct call *call, const struct group *group,
-                                                 struct collective_request request, double times,
-                                                 struct error *error)
-{
-    const struct chosen *algorithm = &training->spec->algorithm;
-    if (algorithm_supports(algorithm->kind, call->collective)) {
-        request.algorithm = *algorithm;
-        struct error refusal = {0};
-        const struct planned_collective *planned =
-            plan_collective(plan, group, request, times, &refusal);
-        if (planned) {
-            return planned;
-        }
-        if (refusal.kind != ERROR_INPUT || call->team == TEAM_DATA) {
-            *error = refusal;
-            return NULL;
-        }
-    }
-    warn(&plan->notes, "%s cannot serve the %s group's %s, so auto chooses there",
-         algorithm->kind->name, group->label, collective_name(call->collective));
-    request.algorithm = (struct chosen){0};
-    return plan_collective(plan, group, request, times, error);
-}
-
 static double expected_s(const struct planned_collective *planned)
 {
     const struct schedule_facts *facts = schedule_facts(planned->schedule);
     return facts->closed_form.time_s + ps_to_s(facts->launch_ps);
 }
 
+/* An uneven all-to-all's size is that of its heaviest sender. */
+static double size_of(const struct training *training, const struct call *call)
+{
+    return ceil(call->bytes * (call->leg == LEG_COMBINE ? training->expert_loads[0] : 1));
+}
+
+static struct collective_request request_of(const struct plan *plan,
+                                            const struct training *training,
+                                            const struct call *call, const struct group *group)
+{
+    return (struct collective_request){
+        .collective = call->collective,
+        .algorithm = call->algorithm,
+        .size_bytes = (int64_t)size_of(training, call),
+        .layout = &group->layout,
+        .gpu = plan->site->gpu,
+        .uneven = call->leg == LEG_NONE ? NULL : &training->legs[call->leg],
+    };
+}
+
 static bool plan_team(struct plan *plan, const struct training *training, const struct call *call,
                       const struct group *group, struct team_call *result, struct error *error)
 {
-    /* An uneven all-to-all's size is that of its heaviest sender. */
-    double bytes = ceil(call->bytes * (call->leg == LEG_COMBINE ? training->expert_loads[0] : 1));
-    if (bytes * call->merged > (double)SIZE_MAX_BYTES) {
-        return FAIL_KEY(error, "tokens",
-                        "a collective would hold %.2g bytes, and the limit is %.0g; use fewer",
-                        bytes * call->merged, (double)SIZE_MAX_BYTES);
-    }
-    struct collective_request request = {
-        .collective = call->collective,
-        .size_bytes = (int64_t)bytes * call->merged,
-        .uneven = call->leg == LEG_NONE ? NULL : &training->legs[call->leg],
-    };
+    struct collective_request one = request_of(plan, training, call, group);
+    struct collective_request merged = one;
+    merged.size_bytes *= call->merged;
     /* Both of its stages list a call between the ends. */
     double times = call->team == TEAM_ENDS ? call->times / 2 : call->times;
-    result->planned = plan_one(plan, training, call, group, request, times, error);
+    result->planned = plan_collective(plan, group, merged, times, error);
     if (!result->planned || call->merged == 1) {
         return result->planned != NULL;
     }
-    request.size_bytes = (int64_t)bytes;
-    const struct planned_collective *one = plan_one(plan, training, call, group, request, 0, error);
-    if (one) {
-        double lost_s = call->merged * expected_s(one) - expected_s(result->planned);
+    const struct planned_collective *alone = plan_collective(plan, group, one, 0, error);
+    if (alone) {
+        double lost_s = call->merged * expected_s(alone) - expected_s(result->planned);
         result->delay_ps = s_to_ps(fmax(0, lost_s));
     }
-    return one != NULL;
+    return alone != NULL;
 }
 
 /* `members` is scratch. */
@@ -123,6 +107,12 @@ static bool plan_call(struct plan *plan, const struct training *training, uint32
                       struct call *call, uint32_t *members, struct error *error)
 {
     const struct team *team = &training->teams[call->team];
+    if (size_of(training, call) * call->merged > (double)SIZE_MAX_BYTES) {
+        return FAIL(error,
+                    "a collective would hold %.2g bytes, and the limit is %.0g; use fewer "
+                    "tokens, or smaller activations",
+                    size_of(training, call) * call->merged, (double)SIZE_MAX_BYTES);
+    }
     call->team_count = training->stage_size / (call->team == TEAM_ENDS ? 1 : team->size);
     call->by_team = arena_alloc(plan->arena, call->team_count, sizeof *call->by_team);
     if (!call->by_team) {
@@ -135,7 +125,12 @@ static bool plan_call(struct plan *plan, const struct training *training, uint32
             members[member] = training->ranks[first + member * team->stride];
         }
         const struct group *group = plan_group(plan, team->label, members, team->size, error);
-        if (!group || !plan_team(plan, training, call, group, &call->by_team[i], error)) {
+        if (!group) {
+            return false;
+        }
+        struct collective_request request = request_of(plan, training, call, group);
+        if ((i == 0 && !training_choose_algorithm(plan, training, call, &request, error)) ||
+            !plan_team(plan, training, call, group, &call->by_team[i], error)) {
             return false;
         }
     }

@@ -60,6 +60,7 @@ struct call {
     double bytes;
     uint32_t merged; /* how many of that size it stands for */
     double times;    /* in a step */
+    struct chosen algorithm;
     uint32_t team_count;
     struct team_call *by_team;
     struct call *next;
@@ -138,6 +139,11 @@ void training_form_teams(struct training *training);
 bool training_route_tokens(struct plan *plan, struct training *training, struct error *error);
 /* Plans every call for every team, and counts the pipeline's transfers. */
 bool training_plan_calls(struct plan *plan, const struct training *training, struct error *error);
+
+/* choice.c: sets the call's algorithm, judging by one team's request. */
+bool training_choose_algorithm(struct plan *plan, const struct training *training,
+                               struct call *call, const struct collective_request *request,
+                               struct error *error);
 
 /* step.c */
 

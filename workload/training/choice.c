@@ -1,0 +1,122 @@
+/* Chooses the algorithm of each of a step's collectives, of which there may be many thousands. */
+#include "workload/training/training.h"
+
+#include <math.h>
+#include <string.h>
+
+/* In a step, for one kind of call. */
+#define AFFORDABLE_TRANSFERS 4e6
+
+struct option {
+    struct chosen algorithm;
+    const char *name; /* what it turns out to be */
+    double time_s, transfers;
+};
+
+/* A ring gets a channel for each NIC. */
+static bool algorithm_named(struct plan *plan, const char *name, struct chosen *algorithm,
+                            struct error *error)
+{
+    return keys_set(lone_algorithm_keys, algorithm, "name", name, plan->arena, error) &&
+           (strcmp(name, "ring") != 0 ||
+            keys_set(lone_algorithm_keys, algorithm, "channels", "auto", plan->arena, error));
+}
+
+/* Plans it with its widest slices, only to see what it would cost. */
+static bool try_option(struct collective_request request, struct option *option,
+                       struct error *error)
+{
+    request.algorithm = option->algorithm;
+    request.transfer_budget = 1;
+    struct schedule *schedule = schedule_plan(&request, error);
+    if (!schedule) {
+        return false;
+    }
+    const struct schedule_facts *facts = schedule_facts(schedule);
+    option->name = facts->algorithm;
+    option->time_s = facts->closed_form.time_s;
+    option->transfers = facts->local_transfers + facts->network_transfers;
+    schedule_destroy(schedule);
+    return true;
+}
+
+/* The lowest closed form among the schedules that the step can afford to simulate. */
+static bool choose_affordable(struct plan *plan, const struct training *training, struct call *call,
+                              const struct collective_request *request, struct error *error)
+{
+    static const char *const names[] = {"auto", "ring", "hierarchical", "direct"};
+    struct option options[COUNT_OF(names)];
+    double fewest = HUGE_VAL;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        options[i] = (struct option){.time_s = HUGE_VAL, .transfers = HUGE_VAL};
+        if (!algorithm_named(plan, names[i], &options[i].algorithm, error) ||
+            (!try_option(*request, &options[i], error) && (i == 0 || error->kind != ERROR_INPUT))) {
+            return false;
+        }
+        *error = (struct error){0};
+        fewest = fmin(fewest, options[i].transfers);
+    }
+    double count = call->times * call->team_count * (double)training->spec->pp;
+    double most = fmax(AFFORDABLE_TRANSFERS / count, 2 * fewest);
+    const struct option *best = options;
+    for (const struct option *option = options;
+         options->transfers > most && option < options + COUNT_OF(options); option++) {
+        if (option->transfers <= most && (best == options || option->time_s < best->time_s)) {
+            best = option;
+        }
+    }
+    if (best != options) {
+        warn(&plan->notes,
+             "for the %s group's %s, auto takes %s over %s, which has a lower closed form but "
+             "would be slow to simulate",
+             training->teams[call->team].label, collective_name(call->collective), best->name,
+             options->name);
+    }
+    call->algorithm = best->algorithm;
+    return true;
+}
+
+static bool is_named(const struct chosen *algorithm, const char *name)
+{
+    return strcmp(algorithm->kind->name, name) == 0;
+}
+
+static bool use_tensor_algorithm(const struct training *training, struct call *call,
+                                 const struct collective_request *request, struct error *error)
+{
+    call->algorithm = training->spec->tensor_algorithm;
+    if (try_option(*request, &(struct option){.algorithm = call->algorithm}, error)) {
+        return true;
+    }
+    error->key[0] = '\0';
+    error_under(error, "tensor_algorithm");
+    return false;
+}
+
+bool training_choose_algorithm(struct plan *plan, const struct training *training,
+                               struct call *call, const struct collective_request *request,
+                               struct error *error)
+{
+    const struct chosen *asked = &training->spec->algorithm;
+    bool tensor = call->team == TEAM_TENSOR;
+    if (tensor && training->spec->tensor_algorithm.kind) {
+        return use_tensor_algorithm(training, call, request, error);
+    }
+    if (!is_named(asked, "auto") && !(tensor && is_named(asked, "nccl"))) {
+        call->algorithm = *asked;
+        if (try_option(*request, &(struct option){.algorithm = *asked}, error)) {
+            return true;
+        }
+        /* One that reduces, but not on this fabric, is a mistake. */
+        if (error->kind != ERROR_INPUT ||
+            (call->team == TEAM_DATA && algorithm_supports(asked->kind, call->collective))) {
+            return false;
+        }
+        *error = (struct error){0};
+        warn(&plan->notes, "%s cannot serve the %s group's %s, which uses %s instead",
+             asked->kind->name, training->teams[call->team].label,
+             collective_name(call->collective), tensor ? "ring" : "auto");
+    }
+    return tensor ? algorithm_named(plan, "ring", &call->algorithm, error)
+                  : choose_affordable(plan, training, call, request, error);
+}
