@@ -7,7 +7,8 @@
 const char *work_phrase(struct document *document, const json_t *op)
 {
     const char *text =
-        joined(document, field_text(op, "op"), " of ", show_field(op, "size_bytes").text);
+        joined(document, field_text(op, "op"), " of ",
+               field(op, "model") ? field_text(op, "model") : show_field(op, "size_bytes").text);
     text = field(op, "size_bytes") && !field(op, "algorithm") &&
                    field_number(op, "completion.count") > 1
                ? phrase(document, "%s a flow", text)
@@ -256,7 +257,4 @@ void write_op_briefly(struct document *document, const json_t *op)
     if (field_is(op, "binding", "reduction")) {
         write_reduction(document, op);
     }
-    write_facts(document, "note", field(op, "notes"));
-    write_step_parts(document, op);
-    write_gap(document, op);
 }

@@ -45,7 +45,7 @@ const char *limit_phrase(struct document *document, const json_t *op);
 void write_formula(struct document *document, const json_t *op);
 /* Its time beside its closed form and bounds; then phases, tails and the explained gap. */
 void write_op(struct document *document, const json_t *op);
-/* What a sweep's table does not already say of it. */
+/* The facts that a sweep's table does not already give, without the notes. */
 void write_op_briefly(struct document *document, const json_t *op);
 
 void write_tail(struct document *document, const json_t *completion);

@@ -139,18 +139,22 @@ static void write_scaling(struct document *document, const json_t *sweep)
 {
     static const struct column_of_field columns[] = {
         {"GPUs", "gpus"},
-        {"work", "work"},
+
         {"time", "time_s"},
         {"speed-up", "speedup"},
         {"ideal", "ideal_speedup"},
         {"fixed residual", "fixed_residual_speedup"},
         {"communication", "communication_s"},
         {"of the time", "communication_share"},
+        {"work", "work"},
     };
     FOR_EACH (curve, i, field(sweep, "scaling")) {
         write_subheading(document, joined(document, "Scaling", ": ",
                                           set_phrase(document, sweep, field(curve, "where"))));
-        write_records(document, field(curve, "rows"), columns, COUNT_OF(columns),
+        const json_t *rows = field(curve, "rows");
+        bool work_grows =
+            field_number(json_array_get(rows, json_array_size(rows) - 1), "work") != 1;
+        write_records(document, rows, columns, COUNT_OF(columns) - !work_grows,
                       row_limit(document));
         write_paragraph(document, TONE_QUIET,
                         around(document, "The fixed-residual curve keeps the first row's ",
@@ -168,31 +172,83 @@ static size_t sole_leader(const json_t *sweep)
                : SIZE_MAX;
 }
 
-/* Every row of a short table, or the leading row of a long one. */
+static const json_t *main_op(const json_t *sweep, size_t group)
+{
+    const json_t *result = group_result(sweep, group);
+    return json_array_get(field(result, "ops"), compared_op(result));
+}
+
+static bool is_note_of_every_row(const json_t *sweep, const json_t *note)
+{
+    for (size_t g = 0; g < group_count(sweep); g++) {
+        bool found = false;
+        FOR_EACH (own, i, field(main_op(sweep, g), "notes")) {
+            found |= json_equal(own, note) != 0;
+        }
+        if (!found) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void write_row_explained(struct document *document, const json_t *sweep, size_t g)
+{
+    const json_t *result = group_result(sweep, g);
+    const json_t *op = main_op(sweep, g);
+    const char *name = group_name(document, sweep, g, ALL_AXES);
+    if (json_array_size(field(result, "ops")) > 1) {
+        name = joined(document, name, ", ", field_text(op, "name"));
+    }
+    if (seed_count(sweep) > 1) {
+        name = joined(document, name, ", ",
+                      around(document, "seed ", show_field(result, "scenario.run.seed").text, ""));
+    }
+    write_subheading(document,
+                     joined(document, name, ": ",
+                            field_is(op, "status", "completed") ? show_field(op, "time_s").text
+                                                                : field_text(result, "status")));
+    write_op_briefly(document, op);
+    write_fact(document, "pause tree", storm_phrase(document, field(result, "storm")));
+    write_fact(document, "DEADLOCK", deadlock_phrase(document, field(result, "deadlock")));
+    FOR_EACH (note, i, field(op, "notes")) {
+        write_fact(document, "note", is_note_of_every_row(sweep, note) ? "" : text_of(note));
+    }
+    write_step_parts(document, op);
+    write_gap(document, op);
+}
+
+/* Every row of a short table, or the leading row of a long one; and each that --explain ran for. */
 static void write_rows_explained(struct document *document, const json_t *sweep)
 {
     for (size_t g = 0; g < group_count(sweep); g++) {
-        const json_t *result = group_result(sweep, g);
-        const json_t *op = json_array_get(field(result, "ops"), compared_op(result));
+        const json_t *op = main_op(sweep, g);
         bool wanted = group_count(sweep) <= EXPLAINED_MAX || g == sole_leader(sweep) ||
                       (field(op, "causes") && (!is_page(document) || g < PAGE_MAX_GAPS));
-        if (!wanted || !op) {
-            continue;
+        if (wanted && op) {
+            write_row_explained(document, sweep, g);
         }
-        const char *name = group_name(document, sweep, g, ALL_AXES);
-        if (json_array_size(field(result, "ops")) > 1) {
-            name = joined(document, name, ", ", field_text(op, "name"));
-        }
-        if (seed_count(sweep) > 1) {
-            name =
-                joined(document, name, ", ",
-                       around(document, "seed ", show_field(result, "scenario.run.seed").text, ""));
-        }
-        write_subheading(document, joined(document, name, ": ", show_field(op, "time_s").text));
-        write_op_briefly(document, op);
-        write_fact(document, "pause tree", storm_phrase(document, field(result, "storm")));
-        write_fact(document, "DEADLOCK", deadlock_phrase(document, field(result, "deadlock")));
     }
+}
+
+static void write_shared_notes(struct document *document, const json_t *sweep)
+{
+    const char *heading = "For every row";
+    FOR_EACH (note, i, field(main_op(sweep, 0), "notes")) {
+        if (is_note_of_every_row(sweep, note)) {
+            write_subheading(document, heading);
+            write_fact(document, "note", text_of(note));
+            heading = "";
+        }
+    }
+    /* A page lists the assumptions among the risks. */
+    const json_t *assumptions = NULL;
+    for (size_t g = 0; g < group_count(sweep) && !is_page(document); g++) {
+        const json_t *own = field(main_op(sweep, g), "assumptions");
+        assumptions = json_array_size(own) > json_array_size(assumptions) ? own : assumptions;
+    }
+    write_subheading(document, assumptions ? "To question in a review" : "");
+    write_facts(document, "assumes", assumptions);
 }
 
 void write_sweep(struct document *document, const json_t *sweep)
@@ -216,4 +272,5 @@ void write_sweep(struct document *document, const json_t *sweep)
     write_problems(document, sweep);
     write_scaling(document, sweep);
     write_rows_explained(document, sweep);
+    write_shared_notes(document, sweep);
 }

@@ -95,11 +95,14 @@ static void offer(struct columns *columns, const json_t *sweep, struct column co
 
 /* Those that the goal names, which a group's metrics hold beside the usual ones. */
 static void offer_goal_metrics(struct document *document, struct columns *columns,
-                               const json_t *sweep, const json_t *metrics)
+                               const json_t *sweep, const json_t *metrics, bool is_training)
 {
     for (struct member member = {0}; next_member(metrics, &member);) {
         bool usual = strstr(" time_s closed_form_s algbw_Bps busbw_Bps gpus cost_usd ",
                             phrase(document, " %s ", member.key)) != NULL;
+        /* A training step's exposed time is shown in its parts. */
+        usual |= is_training && strcmp(member.key, "exposed_s") == 0 &&
+                 !field_is(sweep, "metric", member.key);
         if (!usual) {
             offer(columns, sweep,
                   (struct column){.title = metric_title(document, member.key), .path = member.key});
@@ -142,7 +145,8 @@ static void choose_columns(struct document *document, struct columns *columns, c
           (struct column){joined(document, whose, " ", "closed form"), "closed_form_s",
                           FROM_COMPARED_OP, false, 0});
     offer(columns, sweep, (struct column){"difference", "time_s", DIFFERENCE, several, 0});
-    offer_goal_metrics(document, columns, sweep, field(group_at(sweep, first), "metrics"));
+    offer_goal_metrics(document, columns, sweep, field(group_at(sweep, first), "metrics"),
+                       field(compared, "step_s") != NULL);
     /* Bandwidth says most of a collective, and queues and tails of flows. */
     bool flows = field(compared, "completion") != NULL;
     for (size_t i = 0; i < COUNT_OF(extras); i++) {

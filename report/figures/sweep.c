@@ -172,15 +172,15 @@ static void draw_pareto(struct document *document, const json_t *sweep, const js
     if (json_array_size(field(comparison, "pareto")) == 0 || json_array_size(groups) < 2) {
         return;
     }
-    struct line_chart chart = {.document = document,
-                               .x = {.title = "cost of the network", .unit = UNIT_DOLLARS},
-                               .y = metric_axis(document, sweep)};
+    struct line_chart chart = {
+        .document = document,
+        .x = {.title = "cost of the network", .unit = UNIT_DOLLARS, .near_values = true},
+        .y = metric_axis(document, sweep)};
     chart.y.may_be_log = true;
     for (int on_front = 1; on_front >= 0; on_front--) {
-        lines_series(&chart,
-                     on_front
-                         ? (struct series){"Pareto front", BLUE, SHAPE_CIRCLE, .line = true}
-                         : (struct series){"beaten on both counts", GREY, .shape = SHAPE_SQUARE});
+        lines_series(&chart, on_front
+                                 ? (struct series){"Pareto front", BLUE, SHAPE_CIRCLE, .line = true}
+                                 : (struct series){"dominated", GREY, .shape = SHAPE_SQUARE});
         for (size_t i = 0; i < MIN(json_array_size(groups), POINTS_MAX); i++) {
             size_t g = index_of(json_array_get(groups, i));
             if (field_true(group_at(sweep, g), "pareto") == on_front) {
@@ -188,6 +188,10 @@ static void draw_pareto(struct document *document, const json_t *sweep, const js
             }
         }
     }
+    /* Room for the labels. */
+    double margin_usd = (chart.x.high - chart.x.low) / 6;
+    axis_hold(&chart.x, fmax(chart.x.low - margin_usd, 0));
+    axis_hold(&chart.x, chart.x.high + margin_usd);
     lines_write(&chart, "pareto",
                 with_conditions(document, sweep, comparison,
                                 phrase(document,
@@ -292,6 +296,10 @@ void draw_sweep(struct document *document, const json_t *sweep)
     if (x_axis != SIZE_MAX && !(gridded && barred)) {
         draw_curves(document, sweep, x_axis);
     }
+    /* A lone training step has its stacked bars already. */
+    const json_t *ops = field(group_result(sweep, 0), "ops");
+    barred &= !(json_array_size(ops) == 1 && field(ops, "0.step_s") && seed_count(sweep) == 1 &&
+                strcmp(plotted_metric(sweep), "time_s") == 0);
     const json_t *comparisons = field(sweep, "comparisons");
     for (size_t i = 0, next = 0; barred && i < FIGURES_MAX && next < json_array_size(comparisons);
          i++) {

@@ -88,14 +88,14 @@ static bool try_label(struct figure *figure, struct room *room, double x, double
 }
 
 static void label_point(struct figure *figure, struct room *room, double x, double y,
-                        const char *label)
+                        const char *label, bool on_line)
 {
     const char *text = shortened(figure->document, label, 36);
     double width = text_width(text);
-    const double places[][2] = {{8, -13},          {11, 0},          {8, 14},
-                                {-width - 8, -13}, {-width - 11, 0}, {-width - 8, 14},
-                                {-width / 2, -18}, {-width / 2, 18}};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
+    const double places[][2] = {{11, 0}, {-width - 11, 0},  {8, -13},          {-width - 8, 14},
+                                {8, 14}, {-width - 8, -13}, {-width / 2, -18}, {-width / 2, 18}};
+    /* A line would run through the two places beside its point. */
+    for (size_t i = on_line ? 2 : 0; i < COUNT_OF(places); i++) {
         if (try_label(figure, room, x + places[i][0], y + places[i][1], text)) {
             return;
         }
@@ -211,7 +211,8 @@ static void draw_labels(struct figure *figure, struct room *room, const struct l
             const struct point *point = &chart->series[s].points[p];
             if (point->label) {
                 label_point(figure, room, axis_px(&chart->x, point->x),
-                            axis_px(&chart->y, point->y), point->label);
+                            axis_px(&chart->y, point->y), point->label,
+                            chart->series[s].line && chart->series[s].count > 1);
             }
         }
     }

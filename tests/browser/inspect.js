@@ -74,4 +74,4 @@ function pageFaults() {
 const list = document.createElement("pre");
 list.id = "faults";
 list.textContent = ["", ...pageFaults().map((fault) => `FAULT ${fault}`), "INSPECTED", ""].join("\n");
-document.body.replaceChildren(list);
+document.body.append(list);
