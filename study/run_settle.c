@@ -156,13 +156,22 @@ static int64_t finer_pass(const struct study *study, double last_hops)
     return gains && is_enough && hops <= 1.2 * FINER_HOPS ? chunk_bytes : 0;
 }
 
+/* Queues have not moved the times at all, and no affordable chunk would make their depths real. */
+static bool is_still(const struct study *study, const struct runner *runner, int64_t estimate_bytes)
+{
+    const struct network_spec *network = &study->scenario->network;
+    return study->last_change <= CALM_CHANGE / 10 && !network_has_congestion_control(network) &&
+           !engine_totals(runner->engine).drops &&
+           estimate_bytes > FINE_PACKETS * network->mtu_bytes;
+}
+
 /* 0 if the pass just made is the result. */
 static int64_t next_pass(const struct study *study, const struct runner *runner,
                          int64_t estimate_bytes, double last_hops)
 {
     bool calm = is_calm(study, runner);
     if (study->interrupted || packets_in_chunk(study) <= 1 ||
-        (calm && study->last_change <= CALM_CHANGE)) {
+        (calm && study->last_change <= CALM_CHANGE) || is_still(study, runner, estimate_bytes)) {
         return 0;
     }
     int64_t next = 0;

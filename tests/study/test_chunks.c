@@ -58,7 +58,7 @@ static void a_small_op_beside_a_large_one_keeps_the_chunk_fine(void)
 
 static void a_shared_channel_gets_single_packets(void)
 {
-    json_t *check = simulate_check(NETWORK("shared_channel: true") INCAST("10GB"));
+    json_t *check = simulate_check(NETWORK("channel: {shared: true}") INCAST("10GB"));
     CHECK_EQUAL(number_at(check, "chunk_bytes"), 4096);
 }
 
