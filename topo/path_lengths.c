@@ -11,7 +11,7 @@
 
 #define BATCH 64
 /* Steps after which the searches done so far stand as a sample. */
-#define WORK_LIMIT 4e8
+#define WORK_LIMIT 1.5e8
 
 struct survey {
     const struct fabric *fabric;

@@ -199,7 +199,8 @@ static struct next_hops leg_next(struct router *router, enum layer layer, uint32
 }
 
 /* Of the shortest live ways, those that the shape would take too keep its freedom from deadlock. */
-static struct next_hops around_dead_links(struct router *router, const struct step *step)
+__attribute__((noinline)) static struct next_hops around_dead_links(struct router *router,
+                                                                    const struct step *step)
 {
     struct next_hops live = leg_next(router, LAYER_NETWORK, step->at, step->target);
     if (!router->fabric->shape->virtual_channel) {
@@ -260,8 +261,9 @@ static bool has_crossed(struct router *router, const struct route *route, uint32
            joined(router, LAYER_HOST, at, route->to);
 }
 
-static struct next_hops node_next(struct router *router, const struct route *route,
-                                  const struct step *step)
+/* Kept out of line, so that a hop at a switch saves no registers for it. */
+__attribute__((noinline)) static struct next_hops
+node_next(struct router *router, const struct route *route, const struct step *step)
 {
     uint32_t at = step->at;
     enum vertex_kind kind = kind_of(router, at);
