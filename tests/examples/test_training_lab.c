@@ -1,0 +1,66 @@
+/* The lessons of the training examples. Coarser chunks keep them quick. */
+#include "tests/support/check.h"
+#include "tests/support/command.h"
+
+static double step_field(const json_t *sweep, int point, const char *name)
+{
+    return number_at(sweep, "points.%d.result.ops.0.%s", point, name);
+}
+
+static void the_choke_spends_about_60_percent_in_all_reduce_and_both_fixes_help(void)
+{
+    json_t *sweep = command_example("bisection-choke",
+                                    "--set workload.step.merge_layers=20 --set run.chunk=256MB");
+    double reducing_s = step_field(sweep, 0, "parallelism.0.exposed_s") +
+                        step_field(sweep, 0, "parallelism.2.exposed_s");
+    CHECK_BETWEEN(reducing_s / step_field(sweep, 0, "time_s"), 0.55, 0.68);
+    CHECK_BETWEEN(step_field(sweep, 1, "time_s") / step_field(sweep, 0, "time_s"), 0, 0.6);
+    CHECK_BETWEEN(step_field(sweep, 2, "parallelism.2.exposed_s") / step_field(sweep, 2, "time_s"),
+                  0, 0.1);
+    CHECK_EQUAL(step_field(sweep, 2, "compute_s"), step_field(sweep, 0, "compute_s"));
+}
+
+static void pxn_spares_the_uplinks_of_rails_but_not_of_a_fat_tree(void)
+{
+    json_t *sweep = command_example("expert-alltoall", "--set run.chunk=512KiB");
+    double rail_pxn_s = step_field(sweep, 1, "parallelism.0.exposed_s");
+    for (int point = 0; point < 4; point++) {
+        CHECK(point == 1 || step_field(sweep, point, "parallelism.0.exposed_s") > 3 * rail_pxn_s);
+    }
+}
+
+static void tensor_groups_across_servers_wait_about_seven_times_as_long(void)
+{
+    json_t *sweep = command_example("tensor-parallel", "");
+    CHECK_BETWEEN(step_field(sweep, 1, "parallelism.0.exposed_s") /
+                      step_field(sweep, 0, "parallelism.0.exposed_s"),
+                  6, 9);
+    CHECK_EQUAL(step_field(sweep, 1, "compute_s"), step_field(sweep, 0, "compute_s"));
+}
+
+static void strong_scaling_falls_short_of_the_fixed_residual_curve(void)
+{
+    json_t *sweep = command_example("strong-scaling", "--set run.chunk=32MB");
+    for (int row = 1; row < 4; row++) {
+        double speedup = number_at(sweep, "scaling.0.rows.%d.speedup", row);
+        CHECK_BETWEEN(speedup, number_at(sweep, "scaling.0.rows.%d.speedup", row - 1),
+                      number_at(sweep, "scaling.0.rows.%d.fixed_residual_speedup", row));
+        CHECK(step_field(sweep, row, "exposed_s") > step_field(sweep, row - 1, "exposed_s"));
+    }
+    CHECK(number_at(sweep, "scaling.0.rows.3.speedup") < 64 / 2.0);
+}
+
+static void neighbours_slow_each_other_only_when_spread(void)
+{
+    json_t *sweep = command_example("neighbours", "--set run.chunk=2MB");
+    for (int job = 0; job < 2; job++) {
+        CHECK_EQUAL(number_at(sweep, "points.0.result.jobs.%d.slowdown", job), 1);
+        CHECK_BETWEEN(number_at(sweep, "points.1.result.jobs.%d.slowdown", job), 1.3, 2);
+    }
+}
+
+TEST_MAIN(TEST(the_choke_spends_about_60_percent_in_all_reduce_and_both_fixes_help),
+          TEST(pxn_spares_the_uplinks_of_rails_but_not_of_a_fat_tree),
+          TEST(tensor_groups_across_servers_wait_about_seven_times_as_long),
+          TEST(strong_scaling_falls_short_of_the_fixed_residual_curve),
+          TEST(neighbours_slow_each_other_only_when_spread))
