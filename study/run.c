@@ -6,14 +6,31 @@
 /* Past this, the list alone would take gigabytes. */
 #define LISTED_FLOWS_MAX 5e6
 
+static bool takes_links_down(const struct scenario *scenario)
+{
+    const struct fault_spec *faults = scenario->faults.items;
+    for (size_t i = 0; i < scenario->faults.count; i++) {
+        const char *name = faults[i].kind.kind->name;
+        if (strcmp(name, "link-down") == 0 || strcmp(name, "switch-down") == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool prepare(struct study *study, struct error *error)
 {
     struct scenario *scenario = study->scenario;
     uint64_t seed = (uint64_t)scenario->run.seed;
     study->fabric = fabric_build(&scenario->node, &scenario->fabric, &scenario->wire, seed,
                                  &study->warnings, error);
-    if (!study->fabric ||
-        !engine_resolve(&scenario->network, scenario->faults.items, scenario->faults.count,
+    if (!study->fabric) {
+        return false;
+    }
+    if (takes_links_down(scenario)) {
+        fabric_expect_dead_links(study->fabric);
+    }
+    if (!engine_resolve(&scenario->network, scenario->faults.items, scenario->faults.count,
                         study->fabric, &study->warnings, error)) {
         return false;
     }

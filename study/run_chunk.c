@@ -82,7 +82,7 @@ static bool add_up_work(struct study *study, struct error *error)
                       format_count(TRANSFERS_AT_ONCE_MAX).text);
         } else if (round.time_s * rounds > ps_to_s(TIME_MAX_PS)) {
             error_set(error, ERROR_INPUT,
-                      "it would take about %s days, and simulated time ends at 20; make it "
+                      "it would take about %s days, and simulated time ends at 10; make it "
                       "smaller, or set run.time_limit",
                       format_count(round.time_s * rounds / 86400).text);
         } else if ((round.local_bytes + round.network_bytes) * fmax(rounds, 1) > SENT_BYTES_MAX ||

@@ -89,19 +89,15 @@ static double header_factor(const struct study *study)
 
 static bool has_company(const struct job *job)
 {
-    /* Bytes sent by others are enough to go on when there are too many items to look at each. */
+    /* With too many items to look at each, some other is taken to be at work. */
     const struct runner *runner = job->runner;
-    if (runner->workload->count > 1000) {
-        return runner->delivered_bytes > job->delivered_bytes;
+    bool found = runner->workload->count > 1000;
+    for (uint32_t i = 0; !found && i < runner->workload->count; i++) {
+        const struct job *other = &runner->jobs[i];
+        found = other != job && other->transfers && other->start_ps < job->end_ps &&
+                job->start_ps < other->end_ps;
     }
-    for (const struct job *other = runner->jobs; other < runner->jobs + runner->workload->count;
-         other++) {
-        if (other != job && other->transfers && other->start_ps < job->end_ps &&
-            job->start_ps < other->end_ps) {
-            return true;
-        }
-    }
-    return false;
+    return found;
 }
 
 /* What, besides the op's own schedule, could have held it up; NULL if nothing could. */
@@ -128,8 +124,10 @@ static const char *hindrance(const struct standing *at)
     if (totals.ecn_marks) {
         return "congestion control slows its flows";
     }
-    bool loaded = account->link_bound_s > 0.5 * at->time_s || at->latency_s < 0.5 * at->closed_s;
-    return loaded && account->busiest_flows > 1 ? "its flows wait for each other" : NULL;
+    if (account->busiest_flows > 1 && study_queues_built_up(at->study, &totals)) {
+        return "its flows wait for each other in switch queues";
+    }
+    return NULL;
 }
 
 static double launch_s(const struct job *job)
@@ -153,7 +151,8 @@ static const char *find_binding(const struct standing *at, struct text *text)
     double fixed_s = launch_s(at->job);
     double expected_s =
         fmax(1.25 * fmax(at->closed_s, cut->time_s), 1.1 * header_factor(at->study) * at->closed_s);
-    const char *why = at->time_s - local_s - fixed_s > expected_s ? hindrance(at) : NULL;
+    bool is_late = at->time_s - local_s - fixed_s > expected_s;
+    const char *why = is_late ? hindrance(at) : NULL;
     if (why) {
         text_add(text, why);
         return "congestion";
@@ -166,6 +165,10 @@ static const char *find_binding(const struct standing *at, struct text *text)
     if (at->latency_s + fixed_s > 0.5 * (at->closed_s + fixed_s) || at->closed_s == 0) {
         text_printf(text, "%s goes to latency%s", format_time(at->latency_s + fixed_s).text,
                     fixed_s > 0 ? " and launch" : "");
+        return "latency";
+    }
+    if (is_late && busy_share(at) < 0.5) {
+        text_add(text, "its links idle through launch, waits between steps and pipeline fill");
         return "latency";
     }
     text_add(text, "the rate of its links sets the time");

@@ -14,7 +14,7 @@ static void add_placement(const struct fabric *fabric, const struct json_sink *s
     while (rank < fabric->rank_count && fabric->rank_gpu[rank] == rank) {
         rank++;
     }
-    bool packed = rank == fabric->rank_count;
+    bool packed = rank == fabric->gpu_count;
     for (rank = 0; !packed && rank < fabric->rank_count; rank++) {
         sink_append(sink, "placement", index_or_none(fabric->rank_gpu[rank]));
     }

@@ -52,7 +52,7 @@ static double record_pass(struct history *history, const struct runner *runner)
     return comparable && runner->ending == ENDING_IDLE ? change : (double)NAN;
 }
 
-static bool queues_built_up(const struct study *study, const struct network_totals *totals)
+bool study_queues_built_up(const struct study *study, const struct network_totals *totals)
 {
     return totals->pauses || totals->peak_queue_bytes > 4 * study->chunk_bytes + 16384;
 }
@@ -61,7 +61,7 @@ static bool is_calm(const struct study *study, const struct runner *runner)
 {
     struct network_totals totals = engine_totals(runner->engine);
     return runner->ending == ENDING_IDLE && !totals.drops && !totals.ecn_marks &&
-           !queues_built_up(study, &totals);
+           !study_queues_built_up(study, &totals);
 }
 
 static int64_t packets_in_chunk(const struct study *study)
@@ -107,7 +107,7 @@ static const char *doubt(const struct study *study, const struct runner *runner)
         return "the result was still moving as chunks got smaller";
     }
     bool controlled = network_has_congestion_control(&study->scenario->network);
-    bool queued = queues_built_up(study, &totals);
+    bool queued = study_queues_built_up(study, &totals);
     if (controlled && (totals.ecn_marks || queued ? packets > FINE_PACKETS || !(change < 0.02)
                                                   : packets > 2 && isnan(change))) {
         return "congestion control reacts packet by packet";

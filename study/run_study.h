@@ -51,6 +51,8 @@ bool fabric_has_shared_channel(const struct fabric *fabric);
 
 /* The main run. Under `chunk: auto` it may take several passes, and sets the study's chunk. */
 struct runner *study_settle(struct study *study, struct runner_setup *setup, struct error *error);
+/* More than a few chunks waited at some port. */
+bool study_queues_built_up(const struct study *study, const struct network_totals *totals);
 /* Says whether the chunk was coarse for what happened. */
 void study_add_chunk(struct study *study, const struct runner *runner, struct json_sink *result);
 

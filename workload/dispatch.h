@@ -38,7 +38,7 @@ uint32_t job_take(struct job *job, struct pool *pool, size_t item_size);
  * Returns its index in runner->flows, if those are kept. `from` and `to` are as recorded there. */
 uint32_t job_send(struct job *job, struct send *send, uint32_t from, uint32_t to,
                   int64_t payload_bytes);
-void job_delivered(struct job *job, uint32_t record, int64_t payload_bytes);
+void job_delivered(struct job *job, uint32_t record, int64_t payload_bytes, bool from_rank);
 struct send job_send_of_flow(const struct job *job, const struct flow *flow, uint64_t token);
 
 void wait_ended(struct runner *runner, uint32_t index);

@@ -67,7 +67,7 @@ uint32_t job_send(struct job *job, struct send *send, uint32_t from, uint32_t to
     send->account = job->account;
     send->traffic_class += item_class(job);
     engine_send(runner->engine, send);
-    job->sent_bytes += payload_bytes;
+    job->sent_bytes += from & END_IS_VERTEX ? 0 : payload_bytes;
     job->transfers++;
     if (!runner->setup.keep_flows) {
         return NO_INDEX;
@@ -82,9 +82,9 @@ uint32_t job_send(struct job *job, struct send *send, uint32_t from, uint32_t to
     return (uint32_t)runner->flow_count++;
 }
 
-void job_delivered(struct job *job, uint32_t record, int64_t payload_bytes)
+void job_delivered(struct job *job, uint32_t record, int64_t payload_bytes, bool from_rank)
 {
-    job->delivered_bytes += payload_bytes;
+    job->delivered_bytes += from_rank ? payload_bytes : 0;
     job->runner->delivered_bytes += payload_bytes;
     if (record != NO_INDEX) {
         job->runner->flows[record].end_ps = job_now_ps(job);

@@ -198,7 +198,7 @@ void message_delivered(struct runner *runner, uint32_t index)
     struct posting *message = posting_at(runner->mailbox, index);
     struct job *job = &runner->jobs[message->item];
     message->delivered = true;
-    job_delivered(job, message->record, message->flow.bytes);
+    job_delivered(job, message->record, message->flow.bytes, true);
     finish_if_received(job, index);
 }
 

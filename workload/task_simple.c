@@ -67,7 +67,7 @@ void flow_delivered(struct runner *runner, uint32_t index)
     struct open_flow open = ((struct open_flow *)runner->open_flows.items)[index];
     struct job *job = &runner->jobs[open.item];
     pool_give(&runner->open_flows, sizeof open, index);
-    job_delivered(job, open.record, open.flow.bytes);
+    job_delivered(job, open.record, open.flow.bytes, true);
     if (job->plan->measures_flows) {
         struct send send = job_send_of_flow(job, &open.flow, 0);
         completion_add(job, open.flow.bytes, job_now_ps(job) - open.start_ps,

@@ -81,7 +81,7 @@ static void start(struct gathering *gathering, uint32_t index)
     };
     transit->start_ps = job_now_ps(job);
     transit->record = job_send(job, &send, from, to, transfer->bytes);
-    note_phase(job, transfer->phase, transit->start_ps, transfer->bytes);
+    note_phase(job, transfer->phase, transit->start_ps, from & END_IS_VERTEX ? 0 : transfer->bytes);
 }
 
 void gathering_emit(void *context, const struct transfer *transfer)
@@ -197,7 +197,8 @@ void transfer_delivered(struct runner *runner, uint32_t index)
     struct transit *transit = transit_at(runner, index);
     struct gathering *gathering = gathering_at(runner->gatherings, transit->gathering);
     const struct layout *layout = &gathering->planned->group->layout;
-    job_delivered(gathering->job, transit->record, transit->transfer.bytes);
+    job_delivered(gathering->job, transit->record, transit->transfer.bytes,
+                  transit->transfer.from < layout->count);
     count_memory(gathering->job, layout, &transit->transfer);
     if (transit->transfer.to >= layout->count) {
         arrive(runner, index); /* a switch reduces at line rate */

@@ -130,15 +130,15 @@ static bool op_is_sound(const json_t *op, bool completed)
     double sent = number_at(op, "sent_bytes");
     double delivered = number_at(op, "delivered_bytes");
     if (strcmp(text_at(op, "status"), "completed") != 0) {
-        return CHECK(!completed && text_at(op, "waiting_for")[0]) &
+        return CHECK(!completed && text_at(op, "waiting_for")[0]) &&
                CHECK_BETWEEN(delivered, 0, sent);
     }
     if (!json_at(op, "link_bound_s")) {
         return CHECK_EQUAL(sent, 0);
     }
     double link_s = number_at(op, "link_bound_s");
-    return CHECK_EQUAL(delivered, sent) &
-           CHECK_BETWEEN(number_at(op, "cut_bound_s"), 0, link_s * (1 + 1e-9)) &
+    return CHECK_EQUAL(delivered, sent) &&
+           CHECK_BETWEEN(number_at(op, "cut_bound_s"), 0, link_s * (1 + 1e-9)) &&
            CHECK_BETWEEN(link_s, 0, number_at(op, "time_s") * (1 + 1e-9));
 }
 
@@ -148,7 +148,7 @@ static bool run_is_sound(const struct draw *draw)
     bool completed = strcmp(text_at(result, "status"), "completed") == 0;
     bool sound = draw->may_not_end || CHECK_TEXT(text_at(result, "status"), "completed");
     if (!draw->may_drop) {
-        sound &= CHECK_EQUAL(number_at(result, "network.drops"), 0) &
+        sound &= CHECK_EQUAL(number_at(result, "network.drops"), 0) &&
                  CHECK_EQUAL(number_at(result, "network.retransmitted_bytes"), 0);
     }
     for (size_t i = 0; i < json_array_size(json_at(result, "ops")); i++) {

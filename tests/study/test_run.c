@@ -31,6 +31,22 @@ static void large_headers_are_not_called_congestion(void)
     CHECK_TEXT(text_at(result, "ops.0.binding"), "bandwidth");
 }
 
+static void software_delays_are_not_called_congestion(void)
+{
+    json_t *result = simulate("node: h100\nnetwork: ib-ndr\nfabric: {topology: rail, nodes: 2}\n"
+                              "workload: [{op: allreduce, algorithm: nccl, size: 16MB}]");
+    CHECK(strcmp(text_at(result, "ops.0.binding"), "congestion") != 0);
+}
+
+static void what_switches_send_is_not_the_ranks_payload(void)
+{
+    json_t *result = simulate("network: {rate: 400Gbps, latency: 1us, sharp: true}\n"
+                              "fabric: {topology: switch, nodes: 8}\n"
+                              "workload: [{op: allreduce, algorithm: sharp, size: 1MB}]");
+    CHECK_EQUAL(number_at(result, "ops.0.sent_bytes"), 8e6);
+    CHECK_EQUAL(number_at(result, "ops.0.delivered_bytes"), 8e6);
+}
+
 static void thin_uplinks_bind_an_alltoall_and_are_named(void)
 {
     json_t *op = json_at(
@@ -181,6 +197,8 @@ static void the_timeline_has_ops_and_phases_up_to_its_limit(void)
 
 TEST_MAIN(TEST(small_messages_are_bound_by_latency_and_large_by_bandwidth),
           TEST(large_headers_are_not_called_congestion),
+          TEST(software_delays_are_not_called_congestion),
+          TEST(what_switches_send_is_not_the_ranks_payload),
           TEST(thin_uplinks_bind_an_alltoall_and_are_named),
           TEST(collisions_and_neighbours_are_congestion),
           TEST(an_estimate_is_judged_against_the_simulation),

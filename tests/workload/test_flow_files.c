@@ -139,7 +139,7 @@ static void a_bad_flow_list_is_refused_with_its_line(void)
         {"1\n1 0 3 1000 2.0\n", "6 fields, not 5"},
         {"1\n1 0 9 100 1000 2.0\n", "no class 9"},
         {"1\n1 1 3 100 1000 2.0\n", "itself"},
-        {"1\n1 0 3 100 1000 2e9\n", "20 days"},
+        {"1\n1 0 3 100 1000 2e9\n", "10 days"},
     };
     check_refused(cases, COUNT_OF(cases));
 }

@@ -35,7 +35,7 @@ static bool read_numbers(char **words, struct listed_flow *listed, struct error 
                     TRAFFIC_CLASSES_MAX - 1);
     }
     if (start_s >= ps_to_s(TIME_MAX_PS)) {
-        return FAIL(error, "a start of %.40s is past the limit of 20 days; give it in seconds",
+        return FAIL(error, "a start of %.40s is past the limit of 10 days; give it in seconds",
                     words[5]);
     }
     listed->flow.extra_class = (uint8_t)priority;

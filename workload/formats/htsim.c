@@ -106,7 +106,7 @@ static bool read_start(struct reader *reader, int64_t *start_ps)
     }
     *start_ps = start > 0 ? s_to_ps(start * unit_s[reader->params->start_unit]) : 0;
     return *start_ps < TIME_MAX_PS ||
-           REFUSE(reader, "start %.40s is past the limit of 20 days; check start_unit", word);
+           REFUSE(reader, "start %.40s is past the limit of 10 days; check start_unit", word);
 }
 
 static bool read_field(struct reader *reader, const char *name, struct listed_flow *listed)
