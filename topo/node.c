@@ -283,6 +283,11 @@ void draft_node(struct draft *draft, const struct node_spec *node, struct node_p
 {
     struct members members = {
         .number = draft->node_count++, .gpus = plan->gpus, .one_nic = plan->one_router_nic};
+    if (plan->gpus > 1 && !node_has_nvlink(node) && node->pcie.rate_Bps <= 0) {
+        warn(draft->warnings,
+             "node: with no nvlink.rate and no pcie.rate, the GPUs of a node reach "
+             "each other through the network");
+    }
     members.first_gpu = add_row(draft, VERTEX_GPU, members.number, plan->gpus);
     if (!plan->without_nics) {
         wire_nics(draft, node, &members);
@@ -303,11 +308,6 @@ void draft_node(struct draft *draft, const struct node_spec *node, struct node_p
 void draft_nodes(struct draft *draft, uint32_t gpus, struct node_plan plan)
 {
     const struct node_spec *node = draft->node;
-    if (gpus > 1 && node->gpus > 1 && !node_has_nvlink(node) && node->pcie.rate_Bps <= 0) {
-        warn(draft->warnings,
-             "node: with no nvlink.rate and no pcie.rate, the GPUs of a node reach "
-             "each other through the network");
-    }
     for (uint32_t i = 0; gpus > 0 && !draft_failed(draft); i++) {
         plan.gpus = (uint32_t)MIN(gpus, node->gpus);
         if (i % MAX(node->nodes_per_domain, 1) == 0) {
