@@ -171,6 +171,13 @@ struct label show_field(const json_t *object, const char *path)
     return show(field_number(object, path), unit_of_key(path));
 }
 
+struct label show_roughly(const json_t *object, const char *path)
+{
+    double value = field_number(object, path);
+    double step = value > 0 ? pow(10, floor(log10(value)) - 1) : 1;
+    return show(round(value / step) * step, unit_of_key(path));
+}
+
 struct label show_change(double value, double base)
 {
     if (!(base > 0) || !isfinite(value)) {

@@ -53,6 +53,8 @@ struct label words_of_key(const char *key);
 struct label show(double value, enum unit unit);
 /* The number at `path`, in the unit that its name ends with. */
 struct label show_field(const json_t *object, const char *path);
+/* The same to two digits, for a value that was interpolated. */
+struct label show_roughly(const json_t *object, const char *path);
 /* How far `value` is from `base`: "+1.6%", or "3.2x" from twice on. */
 struct label show_change(double value, double base);
 /* "1 flow", "4 flows". */

@@ -232,7 +232,11 @@ unsigned choice_axes(const json_t *sweep)
 {
     unsigned axes = 0;
     for (size_t a = 0; a < axis_count(sweep); a++) {
-        axes |= field_is(axis_at(sweep, a), "role", "choice") ? 1U << a : 0;
+        /* Swept alone, these compete; but nobody chooses to have less work. */
+        const char *name = axis_name(sweep, a);
+        bool is_work =
+            is_size_axis(sweep, a) || strcmp(name, "off_node") == 0 || strcmp(name, "load") == 0;
+        axes |= field_is(axis_at(sweep, a), "role", "choice") && !is_work ? 1U << a : 0;
     }
     return axes;
 }

@@ -30,6 +30,12 @@ static size_t place_of(struct finder *finder, const char *name, size_t next)
     return next;
 }
 
+static size_t op_place(struct finder *finder, const char *op)
+{
+    return place_of(finder, phrase(finder->document, "op %s", op),
+                    json_object_size(finder->places));
+}
+
 static void add_span(struct finder *finder, const char *op, const char *track, const json_t *timed)
 {
     struct document *document = finder->document;
@@ -40,7 +46,7 @@ static void add_span(struct finder *finder, const char *op, const char *track, c
         return;
     }
     size_t next = spans->track_count;
-    size_t op_order = place_of(finder, phrase(document, "op %s", op), next);
+    size_t op_order = op_place(finder, op);
     span.track = place_of(finder, phrase(document, "%zu %s", op_order, track), next);
     if (span.track == next) {
         struct found_track *tracks = document_grow(document, finder->tracks, next, sizeof *tracks);
@@ -75,6 +81,10 @@ struct spans find_spans(struct document *document, const json_t *result)
 {
     struct finder finder = {.document = document, .places = json_object()};
     const json_t *recorded = field(result, "timeline.spans");
+    /* Ops keep the scenario's order, whichever ends first. */
+    FOR_EACH (op, i, field(result, "ops")) {
+        op_place(&finder, field_text(op, "name"));
+    }
     FOR_EACH (span, i, recorded) {
         add_span(&finder, field_text(span, "op"), field_text(span, "track"), span);
     }

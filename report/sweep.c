@@ -118,12 +118,12 @@ static void write_crossovers(struct document *document, const json_t *sweep)
         const char *text = phrase(
             document, "%s leads below about %s and %s above (between the runs at %s and %s)",
             set_phrase(document, sweep, field(crossover, "from")),
-            show_field(crossover, "size_bytes").text,
+            show_roughly(crossover, "size_bytes").text,
             set_phrase(document, sweep, field(crossover, "to")),
             show_field(crossover, "below_bytes").text, show_field(crossover, "above_bytes").text);
         text = joined(document, text, "; ",
                       around(document, "the closed forms cross at ",
-                             show_field(crossover, "closed_form_size_bytes").text, ""));
+                             show_roughly(crossover, "closed_form_size_bytes").text, ""));
         const json_t *separable = field(crossover, "separable");
         text = joined(document, text, "; ",
                       json_is_false(separable) ? "the seeds cannot confirm it" : "");
@@ -223,7 +223,8 @@ static void write_rows_explained(struct document *document, const json_t *sweep)
 {
     for (size_t g = 0; g < group_count(sweep); g++) {
         const json_t *op = main_op(sweep, g);
-        bool wanted = group_count(sweep) <= EXPLAINED_MAX || g == sole_leader(sweep) ||
+        bool wanted = (group_count(sweep) <= EXPLAINED_MAX && seed_count(sweep) == 1) ||
+                      g == sole_leader(sweep) ||
                       (field(op, "causes") && (!is_page(document) || g < PAGE_MAX_GAPS));
         if (wanted && op) {
             write_row_explained(document, sweep, g);

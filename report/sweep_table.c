@@ -66,7 +66,8 @@ static struct label column_text(const json_t *sweep, size_t group, const struct 
 /* Adds a column, unless one shows the same values or it is 0 throughout. */
 static void offer(struct columns *columns, const json_t *sweep, struct column column)
 {
-    bool may_repeat = column.source == FROM_METRICS || strcmp(column.path, "step_s") == 0;
+    bool may_repeat = column.source == FROM_METRICS || strcmp(column.path, "step_s") == 0 ||
+                      strstr(column.path, ".p99");
     for (size_t c = 0; c < columns->count; c++) {
         /* The goal may have asked for it already. */
         may_repeat |= columns->items[c].source == FROM_METRICS && column.source != FROM_OP &&

@@ -59,7 +59,7 @@ static void put_point(struct csv *csv, const void *source, size_t row)
     const json_t *sweep = source;
     static const char *const of_point[] = {"seed", "status", "error"};
     static const char *const of_job[] = {"time_s", "solo_s", "slowdown"};
-    static const char *const of_fabric[] = {"gpus", "cost_usd"};
+    static const char *const of_fabric[] = {"gpus", "cost_usd", "power_W"};
     static const char *const of_op[] = {"time_s",
                                         "algorithm",
                                         "size_bytes",
@@ -78,6 +78,9 @@ static void put_point(struct csv *csv, const void *source, size_t row)
                                         "exposed_s",
                                         "deadline_met",
                                         "sent_bytes",
+                                        "nvlink_bytes",
+                                        "nic_bytes",
+                                        "reduction_s",
                                         "completion.time_s.p50",
                                         "completion.time_s.p99",
                                         "completion.time_s.p999",
@@ -99,6 +102,10 @@ static void put_point(struct csv *csv, const void *source, size_t row)
     put_fields(csv, "", point, of_point, COUNT_OF(of_point));
     csv_put(csv, "time_s", field(result, "time_s"));
     put_fields(csv, "", json_array_get(ops, compared_op(result)), of_op + 1, COUNT_OF(of_op) - 1);
+    FOR_EACH (cause, i, field(json_array_get(ops, compared_op(result)), "causes")) {
+        csv_put(csv, label_printf("gap.%.40s_s", field_text(cause, "cause")).text,
+                field(cause, "delta_s"));
+    }
     put_fields(csv, "", field(result, "fabric"), of_fabric, COUNT_OF(of_fabric));
     put_fields(csv, "", result, of_run, COUNT_OF(of_run));
     put_fields(csv, "", group_at(sweep, row / seed_count(sweep)), group_marks,

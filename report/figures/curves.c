@@ -73,9 +73,9 @@ static void add_curve(struct line_chart *chart, const struct plan *plan, const s
     for (size_t i = 0; i < count; i++) {
         struct point point = point_of(plan, groups[i], plan->metric);
         /* Where only conditions are swept, the smallest job is "best", which says nothing. */
-        point.ringed =
-            field_true(group_at(sweep, groups[i]), "best") &&
-            (plan->curve_count > 1 || field_is(axis_at(sweep, plan->x_axis), "role", "choice"));
+        point.ringed = field_true(group_at(sweep, groups[i]), "best") &&
+                       strcmp(plan->metric, plotted_metric(sweep)) == 0 &&
+                       (plan->curve_count > 1 || choice_axes(sweep) >> plan->x_axis & 1);
         lines_point(chart, point);
         if (point.ringed) {
             legend_add(&chart->legend,
@@ -121,7 +121,7 @@ static void add_rules(struct line_chart *chart, const struct plan *plan, size_t 
                        (struct rule){true, field_number(crossover, "size_bytes"),
                                      phrase(document, "%s from %s",
                                             set_phrase(document, sweep, field(crossover, "to")),
-                                            show_field(crossover, "size_bytes").text)});
+                                            show_roughly(crossover, "size_bytes").text)});
         }
     }
     const json_t *ops = field(group_result(sweep, group), "ops");
@@ -241,7 +241,7 @@ void draw_scaling(struct document *document, const json_t *sweep)
     } lines[] = {
         {"speedup", {"simulated", BLUE, SHAPE_CIRCLE, .line = true}},
         {"fixed_residual_speedup", {"fixed residual", ORANGE, .line = true, .dashed = true}},
-        {"ideal_speedup", {"ideal", GREY, .line = true, .dashed = true}},
+        {"ideal_speedup", {"ideal", PALE, .line = true}},
     };
     const json_t *curves = field(sweep, "scaling");
     for (size_t c = 0; c < MIN(json_array_size(curves), PANELS_MAX); c++) {

@@ -178,6 +178,24 @@ static void colour_span(struct bar_chart *chart, const struct span *span, struct
     bar->name = listed ? kind : NULL;
 }
 
+/* Joins a span too short to see to the last bar of its row, if that is alike and as good as
+ * touches. */
+static bool join_span(struct bar_chart *chart, size_t last_index, const struct bar *bar,
+                      double pixel_s)
+{
+    struct bar *last = last_index < chart->bar_count ? &chart->bars[last_index] : NULL;
+    if (!last || !bar->name || last->row != bar->row || last->colour != bar->colour ||
+        bar->to - bar->from > 3 * pixel_s || !(fabs(bar->from - last->to) < pixel_s)) {
+        return false;
+    }
+    last->to = fmax(last->to, bar->to);
+    last->inside = NULL;
+    last->hover = phrase(chart->document, "%s: several, from %s to %s", bar->name,
+                         show(last->from, UNIT_TIME).text, show(last->to, UNIT_TIME).text);
+    axis_hold(&chart->axis, last->to);
+    return true;
+}
+
 void draw_timeline(struct document *document, const json_t *result)
 {
     struct spans spans = find_spans(document, result);
@@ -186,9 +204,11 @@ void draw_timeline(struct document *document, const json_t *result)
         const struct track *track = &spans.tracks[t];
         bars_row(&chart, track->is_op ? track->op : track->name, "", track->is_op);
     }
+    size_t last_bars[ROWS_MAX] = {0};
+    size_t drawn = 0;
     for (size_t i = 0; i < spans.count && chart.bar_count < SPANS_MAX; i++) {
         const struct span *span = &spans.items[i];
-        if (span->track >= chart.row_count) {
+        if (span->track >= MIN(chart.row_count, ROWS_MAX)) {
             continue;
         }
         struct label time = show(span->time_s, UNIT_TIME);
@@ -204,10 +224,15 @@ void draw_timeline(struct document *document, const json_t *result)
         if (!is_op) {
             colour_span(&chart, span, &bar);
         }
-        bars_add(&chart, bar);
+        drawn++;
+        if (!join_span(&chart, last_bars[span->track], &bar,
+                       field_number(result, "time_s") / FIGURE_WIDTH)) {
+            last_bars[span->track] = chart.bar_count;
+            bars_add(&chart, bar);
+        }
     }
     double left_out =
-        (double)(spans.count - chart.bar_count) + fmax(field_number(result, "timeline.dropped"), 0);
+        (double)(spans.count - drawn) + fmax(field_number(result, "timeline.dropped"), 0);
     /* One bar would only repeat the verdict. */
     if (chart.bar_count > 1) {
         bars_write(&chart, "timeline",

@@ -7,6 +7,7 @@
 #define HEATMAP_MAX_ROWS 24
 #define BINS_MAX 128
 #define LINES_MAX 4
+#define ALIKE_SHARE 0.02
 
 struct quantity {
     const char *path, *title, *stem, *caption;
@@ -85,21 +86,54 @@ static void draw_heatmap(struct document *document, const json_t *series,
     grid_write(&chart, quantity->stem, quantity->caption);
 }
 
+static bool are_alike(const json_t *port, const json_t *other, const char *path)
+{
+    double distance = 0;
+    FOR_EACH (value, bin, field(port, path)) {
+        distance += fabs(fmax(number_of(value), 0) - fmax(value_at(other, path, bin), 0));
+    }
+    return distance <= ALIKE_SHARE * total_of(port, path);
+}
+
+/* Ports often carry the same load, and one line then stands for them all. */
+static size_t choose_lines(const json_t *series, const char *path, const json_t **lines,
+                           size_t *alike_counts)
+{
+    const json_t *ports[HEATMAP_MAX_ROWS];
+    size_t port_count = choose_ports(field(series, "ports"), path, ports, HEATMAP_MAX_ROWS);
+    size_t count = 0;
+    for (size_t p = 0; p < port_count; p++) {
+        size_t line = 0;
+        while (line < count && !are_alike(lines[line], ports[p], path)) {
+            line++;
+        }
+        if (line < count) {
+            alike_counts[line]++;
+        } else if (count < LINES_MAX) {
+            lines[count++] = ports[p];
+        }
+    }
+    return count;
+}
+
 static void draw_over_time(struct document *document, const json_t *result,
                            const struct quantity *quantity)
 {
     const json_t *series = field(result, "series");
     const json_t *ports[LINES_MAX];
-    size_t count = choose_ports(field(series, "ports"), quantity->path, ports, LINES_MAX);
+    size_t alike_counts[LINES_MAX] = {0};
+    size_t count = choose_lines(series, quantity->path, ports, alike_counts);
     double bin_s = field_number(series, "bin_s");
     struct line_chart chart = {.document = document,
                                .x = {.title = "time", .unit = UNIT_TIME, .exact_ends = true},
                                .y = {.title = quantity->title, .unit = quantity->unit},
                                .plot_height = 180};
     for (size_t p = 0; p < count; p++) {
-        /* Ports often carry the same load, and dashes let one show through another. */
-        lines_series(&chart, (struct series){link_phrase(document, field_text(ports[p], "port")),
-                                             series_colour(p), .line = true, .dashed = p % 2 == 1});
+        const char *name = link_phrase(document, field_text(ports[p], "port"));
+        name = alike_counts[p] > 0 ? phrase(document, "%s, and %zu alike", name, alike_counts[p])
+                                   : name;
+        lines_series(&chart,
+                     (struct series){name, series_colour(p), .line = true, .dashed = p % 2 == 1});
         for (size_t bin = 0; bin < bin_count(field(series, "ports")); bin++) {
             double end_s = fmin(bin_s * (double)(bin + 1), field_number(result, "time_s"));
             lines_point(&chart, (struct point){.x = (bin_s * (double)bin + end_s) / 2,

@@ -186,7 +186,7 @@ void draw_y_axis(struct figure *figure, const struct axis *axis, double left, do
     for (size_t i = 0; i < axis->tick_count; i++) {
         double y = axis_px(axis, axis->ticks[i].value);
         svg_line(figure, left, y, right, y, (struct pen){FAINT, 1, false}, "");
-        svg_text(figure, left - 7, y, TEXT_END | TEXT_GREY, axis->ticks[i].label.text);
+        svg_text(figure, left - 10, y, TEXT_END | TEXT_GREY, axis->ticks[i].label.text);
     }
     svg_line(figure, left, axis->from_px, left, axis->to_px, (struct pen){GREY, 1, false}, "");
     svg_text(

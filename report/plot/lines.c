@@ -106,7 +106,7 @@ static void draw_rule(struct figure *figure, struct room *room, const struct lin
                       const struct rule *rule)
 {
     struct box plot = room->plot;
-    struct pen pen = {GREY, 1, true};
+    struct pen pen = {GREY, 1, *rule->label != '\0'};
     const char *text = shortened(figure->document, rule->label, 56);
     double width = text_width(text);
     double at = axis_px(rule->vertical ? &chart->x : &chart->y, rule->value);
@@ -204,6 +204,12 @@ static void draw_series(struct figure *figure, struct room *room, struct line_ch
 static void draw_labels(struct figure *figure, struct room *room, const struct line_chart *chart)
 {
     for (size_t r = 0; r < chart->rule_count; r++) {
+        if (chart->rules[r].vertical) {
+            occupy(room, (struct box){axis_px(&chart->x, chart->rules[r].value), room->plot.y, 1,
+                                      room->plot.height});
+        }
+    }
+    for (size_t r = 0; r < chart->rule_count; r++) {
         draw_rule(figure, room, chart, &chart->rules[r]);
     }
     for (size_t s = 0; s < chart->series_count; s++) {
@@ -242,7 +248,7 @@ void lines_write(struct line_chart *chart, const char *stem, const char *caption
     double top = figure.height + 6;
     double bottom = top + (chart->plot_height > 0 ? chart->plot_height : PLOT_HEIGHT);
     axis_fit(chart->document, &chart->y, bottom, top);
-    double left = fmax(FIGURE_MARGIN + 28 + axis_label_width(&chart->y), 70);
+    double left = fmax(FIGURE_MARGIN + 31 + axis_label_width(&chart->y), 70);
     double right = FIGURE_WIDTH - FIGURE_MARGIN - 20;
     axis_fit(chart->document, &chart->x, left, right);
     draw_x_axis(&figure, &chart->x, top, bottom);

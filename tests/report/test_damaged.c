@@ -69,6 +69,28 @@ static void any_field_of_a_run_may_be_missing_mistyped_or_extreme(void)
     check_damaged(sample_run(), REPORT_RUN);
 }
 
+static void any_field_of_a_torus_a_dragonfly_a_training_step_or_a_job_may_be_too(void)
+{
+    static const char *const changes[] = {
+        "{'fabric':{'dims':[2,1,2],'edges':{'from':[0],'to':[1]},"
+        " 'vertices':{'name':['nic0','nic1'],'kind':['nic','nic'],'node':[0,3]}}}",
+        "{'fabric':{'topology':'dragonfly','edges':{'from':[0,1],'to':[1,2]},'vertices':"
+        " {'name':['s0','s1','nic0'],'kind':['switch','switch','nic'],'group':[0,1,-1]}}}",
+        "{'ops':[{'op':'training','time_s':3,'step_s':3,'compute_s':1,'bubble_s':1,'tp':2,"
+        " 'communication_s':1,'parallelism':[{'kind':'data','exposed_s':1,'sent_bytes':8}]}],"
+        "'jobs':[{'name':'a','time_s':3,'solo_s':2,'slowdown':1.5}]}",
+    };
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        json_t *run = parse_quoted("{'format':1,'status':'completed','time_s':3,'ops':[],"
+                                   "'network':{'chunk_hops':1},"
+                                   "'links':{'from':[0],'to':[1],'busy_share':[1]}}");
+        json_t *change = parse_quoted(changes[i]);
+        json_object_update(run, change);
+        json_decref(change);
+        check_damaged(run, REPORT_RUN);
+    }
+}
+
 static void any_field_of_a_sweep_may_be_missing_mistyped_or_extreme(void)
 {
     check_damaged(sample_sweep(), REPORT_SWEEP);
@@ -92,6 +114,7 @@ static void an_object_of_another_kind_is_refused_or_shown_as_far_as_it_goes(void
 }
 
 TEST_MAIN(TEST(any_field_of_a_run_may_be_missing_mistyped_or_extreme),
+          TEST(any_field_of_a_torus_a_dragonfly_a_training_step_or_a_job_may_be_too),
           TEST(any_field_of_a_sweep_may_be_missing_mistyped_or_extreme),
           TEST(any_field_of_a_validation_may_be_missing_mistyped_or_extreme),
           TEST(an_object_of_another_kind_is_refused_or_shown_as_far_as_it_goes))

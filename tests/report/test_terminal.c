@@ -70,6 +70,26 @@ static void a_validation_gives_each_error_and_the_shortfalls(void)
                 "median error 50%", "At 1 GB the cluster is 2 times slower.");
 }
 
+static void a_training_step_is_split_into_its_parts_and_jobs_show_their_slowdown(void)
+{
+    CHECK_SHOWS(parse_quoted("{'status':'completed','ops':[{'op':'training','status':'completed',"
+                             "'repeat':2,'time_s':8,'step_s':4,'compute_s':4,'bubble_s':1,'tp':4,"
+                             "'communication_s':3,'parallelism':[{'kind':'data','exposed_s':3}],"
+                             "'assumptions':['the model fits']}],"
+                             "'jobs':[{'name':'red','time_s':3,'solo_s':2,'slowdown':1.5}]}"),
+                REPORT_RUN, "4 s, of which the network costs 37.5%", "TP 4", "2 s  50.0%",
+                "500 ms  12.5%", "1.5 s  37.5%", "the model fits", "3 s    2 s      1.5x");
+}
+
+static void a_fabric_lists_its_parts_and_says_when_its_bisection_is_not_exact(void)
+{
+    CHECK_SHOWS(parse_quoted("{'topology':'file','gpus':4,'bisection_Bps':1e11,'cost_usd':3000,"
+                             "'tiers':[{'tier':1,'name':'leaf','oversubscription':4}],"
+                             "'parts':[{'name':'NIC','count':4,'unit_usd':750,'cost_usd':3000}]}"),
+                REPORT_TOPO, "100 GB/s one way (the least cut found", "4:1", "$750  $3,000",
+                "total");
+}
+
 static void columns_align_under_wide_and_combining_characters(void)
 {
     static const char *const names[] = {"plain", "梯度", "e\xCC\x81t\xC3\xA9", "µs"};
@@ -146,6 +166,8 @@ TEST_MAIN(TEST(an_op_stands_beside_its_closed_form_bounds_and_limit),
           TEST(a_run_that_ended_early_is_marked_and_says_what_it_waits_for),
           TEST(a_sweep_stars_the_best_row_of_each_size_and_names_the_crossover),
           TEST(a_validation_gives_each_error_and_the_shortfalls),
+          TEST(a_training_step_is_split_into_its_parts_and_jobs_show_their_slowdown),
+          TEST(a_fabric_lists_its_parts_and_says_when_its_bisection_is_not_exact),
           TEST(columns_align_under_wide_and_combining_characters),
           TEST(a_name_cannot_steer_the_terminal_or_widen_it),
           TEST(a_check_quotes_what_yaml_would_misread_and_comments_the_rest),
