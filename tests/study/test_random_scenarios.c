@@ -45,6 +45,7 @@ static void add_cluster(struct random *random, struct text *yaml)
 struct draw {
     struct text yaml;
     bool may_drop, may_not_end;
+    bool asks_for_more; /* --explain, --refine and what a report draws */
 };
 
 static void add_network(struct random *random, struct draw *draw)
@@ -109,7 +110,7 @@ static struct draw draw_scenario(uint64_t seed)
 {
     struct random random = {hash_add(0, seed)};
     for (;;) {
-        struct draw draw = {0};
+        struct draw draw = {.asks_for_more = seed % 8 == 0};
         add_cluster(&random, &draw.yaml);
         add_network(&random, &draw);
         add_fault(&random, &draw);
@@ -142,9 +143,21 @@ static bool op_is_sound(const json_t *op, bool completed)
            CHECK_BETWEEN(link_s, 0, number_at(op, "time_s") * (1 + 1e-9));
 }
 
+static bool causes_add_up(const json_t *op)
+{
+    double time_s = number_at(op, "closed_form_s");
+    for (int i = 0; i < 5; i++) {
+        time_s += number_at(op, "causes.%d.delta_s", i);
+    }
+    return CHECK_NEAR(time_s, number_at(op, "time_s"), 1e-9);
+}
+
 static bool run_is_sound(const struct draw *draw)
 {
-    json_t *result = simulate("%s", text_chars(&draw->yaml));
+    struct run_options options = {.explain = draw->asks_for_more,
+                                  .refine = draw->asks_for_more,
+                                  .detail = draw->asks_for_more};
+    json_t *result = simulate_with(options, "%s", text_chars(&draw->yaml));
     bool completed = strcmp(text_at(result, "status"), "completed") == 0;
     bool sound = draw->may_not_end || CHECK_TEXT(text_at(result, "status"), "completed");
     if (!draw->may_drop) {
@@ -152,7 +165,11 @@ static bool run_is_sound(const struct draw *draw)
                  CHECK_EQUAL(number_at(result, "network.retransmitted_bytes"), 0);
     }
     for (size_t i = 0; i < json_array_size(json_at(result, "ops")); i++) {
-        sound &= op_is_sound(json_at(result, "ops.%zu", i), completed);
+        json_t *op = json_at(result, "ops.%zu", i);
+        sound &= op_is_sound(op, completed);
+        if (draw->asks_for_more && json_at(op, "gap_s")) {
+            sound &= causes_add_up(op);
+        }
     }
     return sound;
 }
