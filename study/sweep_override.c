@@ -44,11 +44,12 @@ static bool is_within(const char *path, const char *section)
 }
 
 /* Whether a point of the sweep would overwrite the value at `path`. */
-static bool overwrites(const struct axis *axis, const char *path)
+static bool overwrites(const struct tree *root, const struct axis *axis, const char *path)
 {
     for (size_t i = 0; axis->is_label && i < axis->count; i++) {
         for (size_t k = 0; k < axis->values[i].count; k++) {
-            if (is_within(path, axis->values[i].items[k].key)) {
+            const char *key = axis->values[i].items[k].key;
+            if (is_within(path, key) || paths_agree(root, path, key)) {
                 return true;
             }
         }
@@ -101,7 +102,7 @@ static bool override_key(struct sweep *sweep, const char *path, const char *text
             (axis.is_label || (names_match(path, "fabric") && text[0] != '{'))) {
             return refuse_variant(&axis, text, error);
         }
-        overwritten = overwritten || overwrites(&axis, path);
+        overwritten = overwritten || overwrites(document_root(sweep->document), &axis, path);
     }
     return overwritten ? pin_within_section(sweep, path, text, error)
                        : document_override(sweep->document, path, text, error);

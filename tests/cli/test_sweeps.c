@@ -100,6 +100,9 @@ static void set_wins_over_the_sweep(void)
     json_t *one = command_run(SMALL "sweep:\n" FABRICS, "--set fabric=tiers");
     CHECK_TEXT(text_at(one, "scenario.fabric.topology"), "leaf-spine");
     CHECK_EXIT(shell(SMALL "sweep:\n" FABRICS, "weft run - --set fabric=tier"), 2, "flat, tiers");
+    json_t *labelled = command_run(SMALL "sweep: {load: {light: {workload.a.size: 1kB}}}\n",
+                                   "--set workload.0.size=5MB");
+    CHECK_EQUAL(number_at(labelled, "points.0.result.ops.0.size_bytes"), 5e6);
 }
 
 static void a_key_that_the_goal_names_can_still_be_pinned(void)
