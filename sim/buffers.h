@@ -16,22 +16,22 @@ static inline double buffer_pause_level(const struct buffer *buffer)
     return buffer->fixed_bytes + buffer->alpha * (double)buffer->free_bytes;
 }
 
-/* The buffer sees only what a lane holds beyond its allowance. */
-static inline int64_t buffer_charge_bytes(int64_t held_with_bytes, int64_t chunk_bytes)
+/* The buffer sees only what a lane holds beyond its allowance, which single packets do not have. */
+HOT int64_t buffer_charge_bytes(int64_t held_with_bytes, int64_t chunk_bytes, bool general)
 {
-    return UNLIKELY(held_with_bytes < chunk_bytes) ? MAX(held_with_bytes, 0) : chunk_bytes;
+    return general ? MIN(MAX(held_with_bytes, 0), chunk_bytes) : chunk_bytes;
 }
 
 /* The chunk is about to queue on `to_lane`. False if it was dropped whole. */
 HOT bool buffer_admit(struct engine *engine, uint32_t index, const struct chunk *chunk,
-                      uint32_t to_lane)
+                      uint32_t to_lane, bool general)
 {
     struct lane *from = &engine->lanes[chunk->lane];
     if (from->guard != GUARD_PFC) {
         return from->guard == GUARD_NONE || buffer_admit_without_pfc(engine, index);
     }
     int64_t held_bytes = from->held_bytes += chunk->wire_bytes;
-    from->buffer->free_bytes -= buffer_charge_bytes(held_bytes, chunk->wire_bytes);
+    from->buffer->free_bytes -= buffer_charge_bytes(held_bytes, chunk->wire_bytes, general);
     if (!from->pausing && UNLIKELY((double)held_bytes >
                                    engine->peak_buffer_share * buffer_pause_level(from->buffer))) {
         buffer_note_record(engine, chunk->lane, to_lane);
@@ -47,12 +47,12 @@ static inline void buffer_return_credit(struct engine *engine, uint32_t lane, ui
 
 /* A chunk that came over the lane leaves its queue. Resuming below the pause level keeps a port
  * from flapping on every packet. */
-HOT void buffer_release(struct engine *engine, uint32_t lane, uint32_t bytes)
+HOT void buffer_release(struct engine *engine, uint32_t lane, uint32_t bytes, bool general)
 {
     struct lane *from = &engine->lanes[lane];
     if (from->guard == GUARD_PFC) {
         struct buffer *buffer = from->buffer;
-        buffer->free_bytes += buffer_charge_bytes(from->held_bytes, bytes);
+        buffer->free_bytes += buffer_charge_bytes(from->held_bytes, bytes, general);
         from->held_bytes -= bytes;
         if (UNLIKELY(from->pausing) &&
             (from->held_bytes <= 0 ||

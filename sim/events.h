@@ -6,9 +6,8 @@
  * The rings follow from the fabric alone, so one job's order never depends on another job. */
 #pragma once
 
-#include "base/common.h"
+#include "sim/timers.h"
 
-#define NEVER_PS INT64_MAX
 #define RING_BITS 4
 #define RINGS_MAX (1 << RING_BITS)
 /* For the packet path, where the compiler's own estimate would leave calls. */
@@ -42,7 +41,7 @@ typedef uint64_t stamp_t;
 _Static_assert(TIME_MAX_PS + RING_DELAY_MAX_PS < (int64_t)(NO_STAMP >> RING_BITS), "stamps fit");
 
 /* A ring may be read this far past any event, to prefetch for what comes. */
-#define RING_LOOKAHEAD 8
+#define RING_LOOKAHEAD 16
 
 struct event {
     stamp_t stamp;
@@ -52,7 +51,8 @@ struct event {
 /* The slot at `tail` holds NO_STAMP, so that a reader needs no test for an empty ring. */
 struct ring {
     struct event *head, *tail, *begin, *end;
-    stamp_t step; /* its delay and place */
+    struct event *limit; /* the end, or where the head last was, if that comes first */
+    stamp_t step;        /* its delay and place */
     int64_t delay_ps;
     enum event_kind kind;
 };
@@ -60,12 +60,6 @@ struct ring {
 struct delay {
     int64_t time_ps;
     struct ring *ring; /* NULL: the heap */
-};
-
-struct timer {
-    int64_t time_ps;
-    uint64_t order; /* a sequence number, with the kind in its low byte */
-    uint64_t argument;
 };
 
 struct events {
@@ -77,9 +71,7 @@ struct events {
     bool out_of_memory; /* an event, or anything else of the engine's, was lost */
     struct ring rings[RINGS_MAX];
     struct ring *placed[RINGS_MAX];
-    struct timer *heap; /* heap[0] holds NEVER_PS while it is empty */
-    size_t heap_count, heap_capacity;
-    uint64_t sequence;
+    struct timers timers;
     struct event nothing; /* the head of each unused ring */
 };
 
@@ -91,8 +83,8 @@ void events_destroy(struct events *events);
 struct delay events_common_delay(struct events *events, enum event_kind kind, int64_t delay_ps);
 
 void events_at(struct events *events, int64_t time_ps, enum event_kind kind, uint64_t argument);
-struct timer events_pop_timer(struct events *events);
-void ring_grow(struct events *events, struct ring *ring);
+/* The tail has been written, and the slot after it is the limit. */
+void ring_make_room(struct events *events, struct ring *ring);
 
 /* The first stamp after all those of an instant. */
 static inline stamp_t stamp_after(int64_t time_ps)
@@ -120,11 +112,8 @@ static inline void ring_push(struct events *events, struct ring *ring, uint32_t 
 {
     struct event *slot = ring->tail;
     *slot++ = (struct event){((stamp_t)events->now_ps << RING_BITS) + ring->step, target, value};
-    if (UNLIKELY(slot == ring->end)) {
-        slot = ring->begin;
-    }
-    if (UNLIKELY(slot == ring->head)) {
-        ring_grow(events, ring);
+    if (UNLIKELY(slot == ring->limit)) {
+        ring_make_room(events, ring);
         return;
     }
     ring->tail = slot;

@@ -6,24 +6,24 @@
 #include "sim/sender.h"
 #include "sim/transmit.h"
 
-/* `laned` says that ports have several lanes. The loop passes it as a constant, so that the common
- * fabric with one lane pays for no shifts or masks. */
+/* The loop is compiled twice, with `general` as a constant. Without it, there is one lane a port,
+ * single packets, no credit and no dead port, and none of them costs an instruction. */
 
-HOT uint32_t port_of(const struct engine *engine, uint32_t lane, bool laned)
+HOT uint32_t port_of(const struct engine *engine, uint32_t lane, bool general)
 {
-    return laned ? lane_port(engine, lane) : lane;
+    return general ? lane_port(engine, lane) : lane;
 }
 
-HOT uint32_t bit_of(const struct engine *engine, uint32_t lane, bool laned)
+HOT uint32_t bit_of(const struct engine *engine, uint32_t lane, bool general)
 {
-    return laned ? lane_bit(engine, lane) : 1;
+    return general ? lane_bit(engine, lane) : 1;
 }
 
 HOT void count_queued(struct engine *engine, struct port *port, uint32_t lane, int64_t bytes,
-                      bool laned)
+                      bool general)
 {
     port->queued_bytes += bytes;
-    if (laned) {
+    if (general) {
         engine->lane_queued_bytes[lane] += bytes;
     }
 }
@@ -51,11 +51,12 @@ HOT bool queue_goes_next(const struct engine *engine, struct lane *lane)
 
 HOT void note_if_empty(struct port *port, const struct lane *lane, uint32_t bit)
 {
-    bool empty = (lane->first & lane->last_sender) == NO_INDEX;
-    port->waiting &= ~(bit * empty);
+    if ((lane->first & lane->last_sender) == NO_INDEX) {
+        port->waiting &= ~bit;
+    }
 }
 
-HOT void send_queued(struct engine *engine, uint32_t port_index, uint32_t lane_index, bool laned)
+HOT void send_queued(struct engine *engine, uint32_t port_index, uint32_t lane_index, bool general)
 {
     struct port *port = &engine->ports[port_index];
     struct lane *lane = &engine->lanes[lane_index];
@@ -64,29 +65,33 @@ HOT void send_queued(struct engine *engine, uint32_t port_index, uint32_t lane_i
     uint32_t from_lane = chunk->lane;
     uint32_t bytes = chunk->wire_bytes;
     lane->first = chunk->next;
-    note_if_empty(port, lane, bit_of(engine, lane_index, laned));
-    count_queued(engine, port, lane_index, -(int64_t)bytes, laned);
+    note_if_empty(port, lane, bit_of(engine, lane_index, general));
+    count_queued(engine, port, lane_index, -(int64_t)bytes, general);
     if (port->marks) {
         congestion_mark(engine, lane_index, chunk);
     }
     transmit(engine, port_index, lane_index, index);
-    buffer_release(engine, from_lane, bytes);
+    buffer_release(engine, from_lane, bytes, general);
 }
 
 /* False if none of the lane's senders may go now. */
 static bool send_own(struct engine *engine, uint32_t port, uint32_t lane)
 {
-    struct chunk chunk;
-    bool found = sender_next_chunk(engine, lane, &chunk);
+    uint32_t index = pool_take(&engine->chunks, sizeof(struct chunk));
+    if (UNLIKELY(index == NO_INDEX)) {
+        return !out_of_memory(engine);
+    }
+    bool found = sender_next_chunk(engine, lane, chunk_at(engine, index));
     note_if_empty(&engine->ports[port], &engine->lanes[lane], lane_bit(engine, lane));
-    uint32_t index = found ? chunk_add(engine, &chunk) : NO_INDEX;
-    if (index != NO_INDEX) {
+    if (found) {
         transmit(engine, port, lane, index);
+    } else {
+        pool_give(&engine->chunks, sizeof(struct chunk), index);
     }
     return found;
 }
 
-HOT void serve(struct engine *engine, uint32_t index, bool laned)
+HOT void serve(struct engine *engine, uint32_t index, bool general)
 {
     struct port *port = &engine->ports[index];
     for (uint32_t ready; (ready = port->waiting & ~port->blocked);) {
@@ -94,9 +99,9 @@ HOT void serve(struct engine *engine, uint32_t index, bool laned)
             pause_send_frame(engine, index);
             return;
         }
-        uint32_t lane = laned ? port_lane(engine, index, next_place(port, ready)) : index;
+        uint32_t lane = general ? port_lane(engine, index, next_place(port, ready)) : index;
         if (queue_goes_next(engine, &engine->lanes[lane])) {
-            send_queued(engine, index, lane, laned);
+            send_queued(engine, index, lane, general);
             return;
         }
         if (send_own(engine, index, lane)) {
@@ -118,19 +123,19 @@ void port_release(struct engine *engine, uint32_t index)
     port_wake(engine, index);
 }
 
-HOT void enqueue(struct engine *engine, uint32_t lane_index, uint32_t index, bool laned)
+HOT void enqueue(struct engine *engine, uint32_t lane_index, uint32_t index, bool general)
 {
     struct chunk *chunk = chunk_at(engine, index);
-    if (!buffer_admit(engine, index, chunk, lane_index)) {
+    if (!buffer_admit(engine, index, chunk, lane_index, general)) {
         return;
     }
-    struct port *port = &engine->ports[port_of(engine, lane_index, laned)];
+    struct port *port = &engine->ports[port_of(engine, lane_index, general)];
     struct lane *lane = &engine->lanes[lane_index];
     chunk->next = NO_INDEX;
     *(lane->first == NO_INDEX ? &lane->first : &chunk_at(engine, lane->last)->next) = index;
     lane->last = index;
-    port->waiting |= bit_of(engine, lane_index, laned);
-    count_queued(engine, port, lane_index, chunk->wire_bytes, laned);
+    port->waiting |= bit_of(engine, lane_index, general);
+    count_queued(engine, port, lane_index, chunk->wire_bytes, general);
     port->peak_bytes = MAX(port->peak_bytes, port->queued_bytes);
 }
 
@@ -141,17 +146,19 @@ static bool lane_drops(const struct engine *engine, uint32_t lane)
 }
 
 /* A free port has nothing waiting that may go, so a chunk for an open lane passes straight on. */
-HOT void offer(struct engine *engine, uint32_t lane, uint32_t index, bool laned)
+HOT void offer(struct engine *engine, uint32_t lane, uint32_t index, bool general)
 {
-    const struct port *port = &engine->ports[port_of(engine, lane, laned)];
-    if (UNLIKELY(port->duties & DUTY_DROP) && lane_drops(engine, lane)) {
+    const struct port *port = &engine->ports[port_of(engine, lane, general)];
+    if (general && UNLIKELY(port->duties & DUTY_DROP) && lane_drops(engine, lane)) {
         buffer_pass(engine, chunk_at(engine, index));
         chunk_lose(engine, index);
-    } else if (port->holds | (port->blocked & bit_of(engine, lane, laned))) {
-        enqueue(engine, lane, index, laned);
+    } else if (port->holds | (port->blocked & bit_of(engine, lane, general))) {
+        enqueue(engine, lane, index, general);
     } else {
-        buffer_pass(engine, chunk_at(engine, index));
-        transmit(engine, port_of(engine, lane, laned), lane, index);
+        if (general) {
+            buffer_pass(engine, chunk_at(engine, index));
+        }
+        transmit(engine, port_of(engine, lane, general), lane, index);
     }
 }
 
@@ -178,7 +185,7 @@ static void end_journey(struct engine *engine, uint32_t lane, uint32_t index)
     }
 }
 
-HOT void arrive(struct engine *engine, uint32_t lane, uint32_t index, bool laned)
+HOT void arrive(struct engine *engine, uint32_t lane, uint32_t index, bool general)
 {
     if (lane >= LANE_CHOOSE) {
         lane = lane == LANE_CHOOSE ? path_choose_lane(engine, chunk_at(engine, index)) : lane;
@@ -187,7 +194,7 @@ HOT void arrive(struct engine *engine, uint32_t lane, uint32_t index, bool laned
             return;
         }
     }
-    offer(engine, lane, index, laned);
+    offer(engine, lane, index, general);
 }
 
 HOT void credit_arrives(struct engine *engine, uint32_t lane, uint32_t bytes)
@@ -201,13 +208,13 @@ HOT void credit_arrives(struct engine *engine, uint32_t lane, uint32_t bytes)
 }
 
 HOT void run_event(struct engine *engine, enum event_kind kind, uint32_t target, uint32_t value,
-                   bool laned)
+                   bool general)
 {
     if (kind == EVENT_ARRIVAL) {
-        arrive(engine, target, value, laned);
+        arrive(engine, target, value, general);
     } else if (kind == EVENT_PORT_FREE) {
         if (--engine->ports[target].holds == 0) {
-            serve(engine, target, laned);
+            serve(engine, target, general);
         }
     } else if (kind == EVENT_CREDIT) {
         credit_arrives(engine, target, value);
@@ -221,33 +228,67 @@ void forward_timer(struct engine *engine, enum event_kind kind, uint64_t argumen
     run_event(engine, kind, (uint32_t)argument, (uint32_t)(argument >> 32), true);
 }
 
-/* A ring knows its next events, so their memory can be on its way before it is needed. A slot that
- * is stale or ends a path only wastes its prefetch. */
-HOT void prefetch(const struct engine *engine, const struct ring *ring, bool laned)
+/* Prefetching an address that is not mapped costs a walk of the page tables. */
+HOT uint32_t or_first(uint32_t index)
 {
-    const struct event *coming = ring->head + RING_LOOKAHEAD - 1;
-    uint32_t target = coming->target < LANE_CHOOSE ? coming->target : 0;
-    if (ring->kind == EVENT_ARRIVAL) {
-        __builtin_prefetch(chunk_at(engine, coming->value));
-        __builtin_prefetch(&engine->ports[port_of(engine, target, laned)]);
-        __builtin_prefetch(&engine->lanes[target]);
+    return index < LANE_CHOOSE ? index : 0;
+}
+
+/* A ring knows its next events, so their memory can be on its way before it is needed: first what
+ * an event names, and half as far ahead, what that leads to. A stale slot only wastes its prefetch.
+ */
+HOT void look_ahead(const struct engine *engine, const struct ring *ring, enum event_kind kind,
+                    bool general)
+{
+    const struct event *far = ring->head + RING_LOOKAHEAD;
+    const struct event *near = ring->head + RING_LOOKAHEAD / 2;
+    if (kind == EVENT_ARRIVAL) {
+        uint32_t lane = or_first(far->target);
+        __builtin_prefetch(chunk_at(engine, far->value));
+        __builtin_prefetch(&engine->ports[port_of(engine, lane, general)]);
+        __builtin_prefetch(&engine->lanes[lane]);
+        const struct chunk *chunk = chunk_at(engine, near->value);
+        __builtin_prefetch(near->target >= LANE_CHOOSE
+                               ? (const void *)&engine->connections[chunk->connection].transport
+                               : &engine->lanes[chunk->lane]);
+    } else if (kind == EVENT_PORT_FREE) {
+        uint32_t shift = general ? engine->lane_shift : 0;
+        __builtin_prefetch(&engine->ports[far->target]);
+        __builtin_prefetch(&engine->lanes[far->target << shift]);
+        __builtin_prefetch(chunk_at(engine, or_first(engine->lanes[near->target << shift].first)));
     }
 }
 
-HOT int64_t run_rings(struct engine *engine, int *budget, uint32_t ring_count, bool laned)
+/* Runs the ring's events of one instant. */
+HOT void drain(struct engine *engine, struct ring *ring, enum event_kind kind, stamp_t stamp,
+               bool general)
+{
+    do {
+        if (engine->outgrows_cache) {
+            look_ahead(engine, ring, kind, general);
+        }
+        struct event event = ring_pop(ring);
+        run_event(engine, kind, event.target, event.value, general);
+    } while (ring->head->stamp == stamp);
+}
+
+HOT int64_t run_rings(struct engine *engine, int *budget, uint32_t ring_count, bool general)
 {
     struct events *events = &engine->events;
     int left = *budget;
     stamp_t stamp;
-    while ((stamp = events_least_stamp(events, ring_count)) < events->horizon && left > 0) {
+    while ((stamp = events_least_stamp(events, ring_count)) < events->horizon && --left > 0) {
         struct ring *ring = events->placed[stamp % RINGS_MAX];
         events->now_ps = (int64_t)(stamp >> RING_BITS);
-        do {
-            prefetch(engine, ring, laned);
-            struct event event = ring_pop(ring);
-            run_event(engine, ring->kind, event.target, event.value, laned);
-            left--;
-        } while (ring->head->stamp == stamp);
+        if (ring->kind == EVENT_ARRIVAL) {
+            drain(engine, ring, EVENT_ARRIVAL, stamp, general);
+        } else if (ring->kind == EVENT_PORT_FREE) {
+            drain(engine, ring, EVENT_PORT_FREE, stamp, general);
+        } else if (ring->kind == EVENT_CREDIT) {
+            drain(engine, ring, EVENT_CREDIT, stamp, general);
+        } else {
+            drain(engine, ring, EVENT_PAUSE_FRAME, stamp, general);
+        }
     }
     *budget = left;
     return stamp_time_ps(stamp);
@@ -259,9 +300,11 @@ int64_t forward_run(struct engine *engine, int *budget)
         FEW_RINGS = 5
     }; /* enough for one class of link with ACKs and pauses */
     uint32_t ring_count = engine->events.ring_count;
-    return ring_count <= FEW_RINGS && engine->lane_shift == 0
-               ? run_rings(engine, budget, FEW_RINGS, false)
-               : run_rings(engine, budget, ring_count, true);
+    bool plain = ring_count <= FEW_RINGS && engine->lane_shift == 0 && !engine->allowance_bytes &&
+                 !engine->uses_credits && !engine->reroutes &&
+                 engine->network->pfc.watchdog_ps == KEY_UNSET;
+    return plain ? run_rings(engine, budget, FEW_RINGS, false)
+                 : run_rings(engine, budget, ring_count, true);
 }
 
 void chunk_lose(struct engine *engine, uint32_t index)
@@ -285,7 +328,7 @@ void port_update_drops(struct engine *engine, uint32_t index)
             struct chunk chunk = *chunk_at(engine, first);
             engine->lanes[lane].first = chunk.next;
             count_queued(engine, port, lane, -(int64_t)chunk.wire_bytes, true);
-            buffer_release(engine, chunk.lane, chunk.wire_bytes);
+            buffer_release(engine, chunk.lane, chunk.wire_bytes, true);
             chunk_lose(engine, first);
         }
     }

@@ -3,8 +3,8 @@
 
 #include "sim/state.h"
 
-/* Runs the rings' events up to events.horizon, or until about `*budget` have run, which it counts
- * down. Returns the time of the rings' next event. */
+/* Runs the rings' events up to events.horizon, or until `*budget` instants have run, which it
+ * counts down. Returns the time of the rings' next event. */
 int64_t forward_run(struct engine *engine, int *budget);
 /* Runs an event of the kinds that have rings, which went to the heap. */
 void forward_timer(struct engine *engine, enum event_kind kind, uint64_t argument);

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* About as many as fit a megabyte of cache, with the chunks in flight between them. */
+#define CACHED_PORTS 2048
+
 /* For a fabric with no network, where it changes no result. */
 #define UNWIRED_RATE_BPS 50e9
 
@@ -227,6 +230,7 @@ bool ports_build(struct engine *engine)
         engine->lane_shift++;
     }
     engine->lane_mask = (UINT32_C(1) << engine->lane_shift) - 1;
+    engine->outgrows_cache = port_count(fabric) > CACHED_PORTS;
     if (!allocate(engine) || !build_wires(engine)) {
         return false;
     }

@@ -24,7 +24,7 @@ static void take_once(struct engine *engine, const struct chunk *chunk)
     }
 }
 
-static void answer(struct engine *engine, const struct transport *transport, struct chunk feedback)
+HOT void answer(struct engine *engine, const struct transport *transport, struct chunk feedback)
 {
     feedback.hop = transport->back.hop;
     feedback.wire_bytes = engine->framing.ack_bytes;
@@ -90,8 +90,8 @@ static void refuse(struct engine *engine, struct transport *transport, const str
     answer(engine, transport, echo(chunk, CHUNK_GO_BACK, transport->expected_offset));
 }
 
-static void acknowledge(struct engine *engine, const struct transport *transport,
-                        const struct chunk *chunk)
+HOT void acknowledge(struct engine *engine, const struct transport *transport,
+                     const struct chunk *chunk)
 {
     struct chunk ack = echo(chunk, CHUNK_ACK, transport->expected_offset);
     if (transport->early.first != NO_INDEX) {

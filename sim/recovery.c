@@ -155,5 +155,7 @@ void recovery_take_feedback(struct engine *engine, const struct chunk *chunk)
         congestion_take_feedback(engine, connection, chunk);
     }
     telemetry_free(engine, chunk);
-    sender_wake(engine, chunk->connection);
+    if (!connection->listed) {
+        sender_wake(engine, chunk->connection);
+    }
 }

@@ -11,9 +11,9 @@
 #include "sim/sender.h"
 #include "sim/series.h"
 
-/* Events between two looks at the listener; a few milliseconds of real time. */
+/* Instants between two looks at the listener; a few milliseconds of real time. */
 enum {
-    EVENTS_PER_POLL = 50000
+    INSTANTS_PER_POLL = 8192
 };
 
 int64_t engine_now_ps(const struct engine *engine)
@@ -38,8 +38,8 @@ static void report(struct engine *engine, void (*callback)(void *, uint64_t), ui
 
 static void run_timer(struct engine *engine)
 {
-    struct timer timer = events_pop_timer(&engine->events);
-    enum event_kind kind = (enum event_kind)(timer.order & UINT8_MAX);
+    struct timer timer = timers_pop(&engine->events.timers);
+    enum event_kind kind = (enum event_kind)timer.kind;
     uint32_t index = (uint32_t)timer.argument;
     const struct engine_listener *listener = &engine->setup.listener;
     switch (kind) {
@@ -158,18 +158,21 @@ static bool listener_agrees(struct engine *engine)
 static bool run_some(struct engine *engine)
 {
     struct events *events = &engine->events;
-    for (int budget = EVENTS_PER_POLL; budget > 0; budget--) {
-        int64_t timer_ps = events->heap[0].time_ps;
+    for (int budget = INSTANTS_PER_POLL; budget > 0; budget--) {
+        int64_t timer_ps = timers_next_ps(&events->timers);
         events->horizon = stamp_after(MIN(timer_ps, engine->checkpoint_ps - 1));
         int64_t ring_ps = forward_run(engine, &budget);
-        timer_ps = events->heap[0].time_ps;
+        timer_ps = timers_next_ps(&events->timers);
         if (MIN(ring_ps, timer_ps) >= engine->checkpoint_ps) {
             if (!may_go_on(engine, MIN(ring_ps, timer_ps))) {
                 return false;
             }
         } else if (timer_ps < ring_ps) {
             events->now_ps = timer_ps;
-            run_timer(engine);
+            do {
+                run_timer(engine);
+            } while (timers_next_ps(&events->timers) == timer_ps && engine->checkpoint_ps &&
+                     --budget > 0);
         }
     }
     engine_look_up(engine);

@@ -59,8 +59,8 @@ void sender_unlist(struct engine *engine, uint32_t lane, uint32_t index)
 }
 
 /* Chunks are near-equal, since a short last one would always take the same path. */
-static struct chunk cut(const struct engine *engine, const struct message *message, int64_t offset,
-                        int64_t most_bytes)
+HOT struct chunk cut(const struct engine *engine, const struct message *message, int64_t offset,
+                     int64_t most_bytes)
 {
     const struct framing *framing = &engine->framing;
     int64_t left_bytes = message->end_offset - offset;
@@ -77,17 +77,16 @@ static struct chunk cut(const struct engine *engine, const struct message *messa
 }
 
 static void note_leaving(struct engine *engine, const struct connection *connection,
-                         struct message *message, const struct chunk *chunk)
+                         struct message *message, struct chunk chunk)
 {
     const struct wire *wire = engine->ports[lane_port(engine, connection->path.first_lane)].wire;
-    int64_t ahead_ps = now_ps(engine) + packets_ps(chunk->packets - 1, wire->full.hold.time_ps);
-    int64_t last_ps = wire_frame_ps(wire, last_packet_bytes(&engine->framing, chunk));
-    messages_note_leaving(engine, message, MAX(ahead_ps, chunk->tail_ps) + last_ps,
+    int64_t ahead_ps = now_ps(engine) + packets_ps(chunk.packets - 1, wire->full.hold.time_ps);
+    int64_t last_ps = wire_frame_ps(wire, last_packet_bytes(&engine->framing, &chunk));
+    messages_note_leaving(engine, message, MAX(ahead_ps, chunk.tail_ps) + last_ps,
                           wire->latency_ps);
 }
 
-static inline struct chunk cut_next(struct engine *engine, struct connection *connection,
-                                    int64_t most_bytes)
+HOT struct chunk cut_next(struct engine *engine, struct connection *connection, int64_t most_bytes)
 {
     struct message *message = message_at(engine, connection->sending);
     struct chunk chunk = cut(engine, message, connection->next_offset, most_bytes);
@@ -102,7 +101,7 @@ static inline struct chunk cut_next(struct engine *engine, struct connection *co
         connection->sending = message->next;
         chunk.kind = CHUNK_DATA_WANTS_ACK;
         if (message->wants_sent) {
-            note_leaving(engine, connection, message, &chunk);
+            note_leaving(engine, connection, message, chunk);
         }
     }
     return chunk;
@@ -183,7 +182,9 @@ static bool cut_paced(struct engine *engine, uint32_t index, struct chunk *chunk
     }
     *chunk = resends ? cut_again(engine, connection, transport)
                      : cut_next(engine, connection, room_bytes);
-    pace_after(engine, transport, chunk);
+    if (transport->controlled || transport->rate_cap_Bps < HUGE_VAL) {
+        pace_after(engine, transport, chunk);
+    }
     if (transport->acknowledged) {
         ask_for_ack(engine, connection, transport, chunk);
     }

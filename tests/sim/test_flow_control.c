@@ -11,7 +11,7 @@
 
 static void a_lossless_incast_drains_at_the_receivers_line_rate(void)
 {
-    static const char *const settings[] = {"pfc",    "pfc pfc.xoff=128KB",      "pfc chunk=256KiB",
+    static const char *const settings[] = {"pfc",    "pfc pfc.xoff=128KB",  "pfc chunk=256KiB",
                                            "credit", "credit chunk=256KiB", "credit buffer=1KB"};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         struct rig *rig = rig_create("topology=switch nodes=51 flow_control=%s", settings[i]);

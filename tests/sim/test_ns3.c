@@ -158,8 +158,9 @@ static void a_window_does_not_slow_a_lone_flow_of_trains(void)
     for (int control = 0; control < CONTROLS; control++) {
         double times_s[2];
         for (int coarse = 0; coarse < 2; coarse++) {
-            struct rig *rig = rig_create("topology=fat-tree radix=4 rate=100Gbps chunk=%d congestion_control=%s",
-                                         coarse << 18, controls[control]);
+            struct rig *rig =
+                rig_create("topology=fat-tree radix=4 rate=100Gbps chunk=%d congestion_control=%s",
+                           coarse << 18, controls[control]);
             rig_send(rig, 0, 15, 50e6);
             times_s[coarse] = rig_finish(rig);
         }
@@ -183,4 +184,5 @@ static void marks_follow_the_ramp_between_the_thresholds(void)
 }
 
 TEST_MAIN(TEST(completion_times_agree_with_ns3), TEST(every_control_fills_a_lone_link_at_any_rate),
-          TEST(a_window_does_not_slow_a_lone_flow_of_trains), TEST(marks_follow_the_ramp_between_the_thresholds))
+          TEST(a_window_does_not_slow_a_lone_flow_of_trains),
+          TEST(marks_follow_the_ramp_between_the_thresholds))
