@@ -178,21 +178,34 @@ static const json_t *main_op(const json_t *sweep, size_t group)
     return json_array_get(field(result, "ops"), compared_op(result));
 }
 
-static bool is_note_of_every_row(const json_t *sweep, const json_t *note)
+static bool has_note(const json_t *notes, const json_t *note)
 {
-    for (size_t g = 0; g < group_count(sweep); g++) {
-        bool found = false;
-        FOR_EACH (own, i, field(main_op(sweep, g), "notes")) {
-            found |= json_equal(own, note) != 0;
-        }
-        if (!found) {
-            return false;
+    FOR_EACH (own, i, notes) {
+        if (json_equal(own, note)) {
+            return true;
         }
     }
-    return true;
+    return false;
 }
 
-static void write_row_explained(struct document *document, const json_t *sweep, size_t g)
+/* The notes that every row has, for the caller to release. */
+static json_t *shared_notes(struct document *document, const json_t *sweep)
+{
+    json_t *shared = json_array();
+    FOR_EACH (note, i, field(main_op(sweep, 0), "notes")) {
+        size_t g = 1;
+        while (g < group_count(sweep) && has_note(field(main_op(sweep, g), "notes"), note)) {
+            g++;
+        }
+        if (g == group_count(sweep)) {
+            document->out->failed |= json_array_append_new(shared, json_deep_copy(note)) != 0;
+        }
+    }
+    return shared;
+}
+
+static void write_row_explained(struct document *document, const json_t *sweep, size_t g,
+                                const json_t *shared)
 {
     const json_t *result = group_result(sweep, g);
     const json_t *op = main_op(sweep, g);
@@ -212,14 +225,15 @@ static void write_row_explained(struct document *document, const json_t *sweep, 
     write_fact(document, "pause tree", storm_phrase(document, field(result, "storm")));
     write_fact(document, "DEADLOCK", deadlock_phrase(document, field(result, "deadlock")));
     FOR_EACH (note, i, field(op, "notes")) {
-        write_fact(document, "note", is_note_of_every_row(sweep, note) ? "" : text_of(note));
+        write_fact(document, "note", has_note(shared, note) ? "" : text_of(note));
     }
     write_step_parts(document, op);
     write_gap(document, op);
 }
 
 /* Every row of a short table, or the leading row of a long one; and each that --explain ran for. */
-static void write_rows_explained(struct document *document, const json_t *sweep)
+static void write_rows_explained(struct document *document, const json_t *sweep,
+                                 const json_t *shared)
 {
     for (size_t g = 0; g < group_count(sweep); g++) {
         const json_t *op = main_op(sweep, g);
@@ -227,21 +241,15 @@ static void write_rows_explained(struct document *document, const json_t *sweep)
                       g == sole_leader(sweep) ||
                       (field(op, "causes") && (!is_page(document) || g < PAGE_MAX_GAPS));
         if (wanted && op) {
-            write_row_explained(document, sweep, g);
+            write_row_explained(document, sweep, g, shared);
         }
     }
 }
 
-static void write_shared_notes(struct document *document, const json_t *sweep)
+static void write_shared_notes(struct document *document, const json_t *sweep, const json_t *shared)
 {
-    const char *heading = "For every row";
-    FOR_EACH (note, i, field(main_op(sweep, 0), "notes")) {
-        if (is_note_of_every_row(sweep, note)) {
-            write_subheading(document, heading);
-            write_fact(document, "note", text_of(note));
-            heading = "";
-        }
-    }
+    write_subheading(document, json_array_size(shared) > 0 ? "For every row" : "");
+    write_facts(document, "note", shared);
     /* A page lists the assumptions among the risks. */
     const json_t *assumptions = NULL;
     for (size_t g = 0; g < group_count(sweep) && !is_page(document); g++) {
@@ -272,6 +280,8 @@ void write_sweep(struct document *document, const json_t *sweep)
     write_crossovers(document, sweep);
     write_problems(document, sweep);
     write_scaling(document, sweep);
-    write_rows_explained(document, sweep);
-    write_shared_notes(document, sweep);
+    json_t *shared = shared_notes(document, sweep);
+    write_rows_explained(document, sweep, shared);
+    write_shared_notes(document, sweep, shared);
+    json_decref(shared);
 }

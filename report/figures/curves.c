@@ -200,6 +200,7 @@ static void draw_panel(struct document *document, const struct plan *plan, size_
         add_curve(&chart, plan, groups[curve], counts[curve], curve);
     }
     add_rules(&chart, plan, groups[0][0]);
+    chart.heading = group_name(document, sweep, groups[0][0], plan->panel_axes);
     bool frontier = is_size_axis(sweep, plan->x_axis) && plan->curve_count > 1;
     lines_write(
         &chart,
@@ -207,8 +208,7 @@ static void draw_panel(struct document *document, const struct plan *plan, size_
         : frontier             ? "frontier"
                                : "curves",
         phrase(document, "The %s against %s%s.%s%s", chart.y.title, chart.x.title,
-               around(document, ", for ",
-                      group_name(document, sweep, groups[0][0], plan->panel_axes), ""),
+               around(document, ", for ", chart.heading, ""),
                seed_count(sweep) > 1 ? " Error bars are 95% confidence intervals over the seeds."
                                      : "",
                plan->curve_count > SERIES_MAX ? " Only the first eight curves are drawn." : ""));
@@ -265,11 +265,11 @@ void draw_scaling(struct document *document, const json_t *sweep)
                                         .y = field_number(json_array_get(rows, r), lines[l].path)});
             }
         }
-        const char *where = set_phrase(document, sweep, field(json_array_get(curves, c), "where"));
+        chart.heading = set_phrase(document, sweep, field(json_array_get(curves, c), "where"));
         lines_write(&chart, "scaling",
                     phrase(document,
                            "Speed-up over the smallest machine%s. The fixed-residual curve "
                            "leaves out the communication that grows with the fleet.",
-                           around(document, ", for ", where, "")));
+                           around(document, ", for ", chart.heading, "")));
     }
 }

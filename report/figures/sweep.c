@@ -22,14 +22,6 @@ static unsigned axes_within(const json_t *sweep, const json_t *comparison)
     return axes;
 }
 
-static const char *with_conditions(struct document *document, const json_t *sweep,
-                                   const json_t *comparison, const char *caption)
-{
-    return joined(
-        document, caption, " ",
-        around(document, "For ", set_phrase(document, sweep, field(comparison, "where")), "."));
-}
-
 static void add_interval(struct bar_chart *chart, const json_t *sweep, size_t group, size_t row)
 {
     const char *metric = plotted_metric(sweep);
@@ -177,6 +169,7 @@ static void draw_pareto(struct document *document, const json_t *sweep, const js
         .x = {.title = "cost of the network", .unit = UNIT_DOLLARS, .near_values = true},
         .y = metric_axis(document, sweep)};
     chart.y.may_be_log = true;
+    chart.heading = set_phrase(document, sweep, field(comparison, "where"));
     for (int on_front = 1; on_front >= 0; on_front--) {
         lines_series(&chart, on_front
                                  ? (struct series){"Pareto front", BLUE, SHAPE_CIRCLE, .line = true}
@@ -193,11 +186,10 @@ static void draw_pareto(struct document *document, const json_t *sweep, const js
     axis_hold(&chart.x, fmax(chart.x.low - margin_usd, 0));
     axis_hold(&chart.x, chart.x.high + margin_usd);
     lines_write(&chart, "pareto",
-                with_conditions(document, sweep, comparison,
-                                phrase(document,
-                                       "Cost against %s. No choice beats one on the Pareto "
-                                       "front on both.",
-                                       chart.y.title)));
+                phrase(document,
+                       "Cost against %s. No choice beats one on the Pareto "
+                       "front on both.",
+                       chart.y.title));
 }
 
 static void draw_grid(struct document *document, const json_t *sweep, const size_t axes[2],

@@ -47,6 +47,7 @@ static void draw_plot(struct document *document, const json_t *rows, const char 
         .document = document,
         .x = {.title = "message size", .unit = UNIT_SIZE, .must_be_log = true},
         .y = {.title = plot->title, .unit = plot->unit, .may_be_log = plot->unit == UNIT_TIME},
+        .heading = op,
         .plot_height = 240,
     };
     for (size_t c = 0; c < COUNT_OF(plot->curves) && plot->curves[c].path; c++) {

@@ -52,7 +52,8 @@ struct line_chart {
     struct document *document;
     struct axis x, y;
     struct legend legend;
-    double plot_height; /* 0 for the usual */
+    const char *heading; /* tells it from others of its kind; may be NULL */
+    double plot_height;  /* 0 for the usual */
     size_t series_count, rule_count;
     struct series {
         const char *name, *colour;

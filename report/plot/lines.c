@@ -244,6 +244,11 @@ void lines_write(struct line_chart *chart, const char *stem, const char *caption
         return;
     }
     struct figure figure = {.document = chart->document, .height = FIGURE_MARGIN};
+    if (chart->heading && *chart->heading) {
+        svg_text(&figure, 70, figure.height + LINE_HEIGHT / 2, TEXT_BOLD,
+                 shortened(chart->document, chart->heading, 80));
+        figure.height += LINE_HEIGHT + 4;
+    }
     draw_legend(&figure, &legend, 70);
     double top = figure.height + 6;
     double bottom = top + (chart->plot_height > 0 ? chart->plot_height : PLOT_HEIGHT);
