@@ -59,9 +59,7 @@ bool series_build(struct engine *engine)
 static double score_of(const struct engine *engine, uint32_t port)
 {
     struct port_totals totals = engine_port_totals(engine, port);
-    double rate_Bps = engine->ports[port].wire->link->rate_Bps;
-    double queue_s = (double)totals.peak_queue_bytes /
-                     (rate_Bps > 0 ? rate_Bps : engine->control_context.nic_rate_Bps);
+    double queue_s = (double)totals.peak_queue_bytes / totals.rate_Bps;
     return totals.busy_s + ps_to_s(totals.paused_ps) / 2 + 4 * queue_s;
 }
 

@@ -23,12 +23,15 @@ struct port_totals engine_port_totals(const struct engine *engine, uint32_t inde
     if (link->efficiency > 0) {
         bytes *= (double)engine->framing.mtu_bytes / engine->framing.full_bytes / link->efficiency;
     }
-    return (struct port_totals){
-        .wire_bytes = bytes,
-        .busy_s = link->medium == MEDIUM_DIRECT ? 0 : bytes / link->rate_Bps,
-        .paused_ps = port_paused_ps(engine, index),
-        .peak_queue_bytes = MAX(port->peak_bytes, engine->notes[index].peak_bytes),
-        .of_switch = port->of_switch};
+    double rate_Bps =
+        link->medium == MEDIUM_DIRECT ? engine->control_context.nic_rate_Bps : link->rate_Bps;
+    return (struct port_totals){.wire_bytes = bytes,
+                                .rate_Bps = rate_Bps,
+                                .busy_s = bytes / rate_Bps,
+                                .paused_ps = port_paused_ps(engine, index),
+                                .peak_queue_bytes =
+                                    MAX(port->peak_bytes, engine->notes[index].peak_bytes),
+                                .of_switch = port->of_switch};
 }
 
 double engine_peak_buffer_share(const struct engine *engine)

@@ -7,7 +7,8 @@ const struct engine_setup *engine_setup_of(const struct engine *engine);
 
 struct port_totals {
     double wire_bytes;
-    double busy_s; /* at the link's own rate */
+    double rate_Bps; /* when healthy; the NIC's, for a slow NIC's drain */
+    double busy_s;   /* at the link's own rate */
     int64_t paused_ps, peak_queue_bytes;
     bool of_switch;
 };

@@ -37,7 +37,7 @@ static json_t *port_json(const struct engine *engine, const struct series_view *
                          const struct port_series *port)
 {
     const struct fabric *fabric = engine_setup_of(engine)->fabric;
-    double rate_Bps = port_class(fabric, port->port)->rate_Bps;
+    double rate_Bps = engine_port_totals(engine, port->port).rate_Bps;
     json_t *object =
         json_pack("{ss sf}", "port", port_name(fabric, port->port).text, "rate_Bps", rate_Bps);
     bool fits = object != NULL;
@@ -78,7 +78,7 @@ json_t *network_links_json(const struct engine *engine)
         }
         fits = extend(object, "from", json_integer(port_from(fabric, port))) &&
                extend(object, "to", json_integer(port_to(fabric, port))) &&
-               extend(object, "rate_Bps", whole(port_class(fabric, port)->rate_Bps)) &&
+               extend(object, "rate_Bps", whole(totals.rate_Bps)) &&
                extend(object, "wire_bytes", whole(totals.wire_bytes)) &&
                extend(object, "busy_share", share(totals.busy_s, ps_to_s(engine_now_ps(engine)))) &&
                extend(object, "paused_s", json_real(ps_to_s(totals.paused_ps))) &&
