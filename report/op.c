@@ -82,9 +82,20 @@ static void write_bounds(struct document *document, const json_t *op)
     }
 }
 
+static bool is_unfinished(const json_t *op)
+{
+    return field_is(op, "status", "unfinished") || field_is(op, "status", "not-started");
+}
+
 const char *deadline_word(const json_t *op)
 {
     const json_t *met = field(op, "deadline_met");
+    /* A run that stopped before the deadline does not show that it would be missed. */
+    if (met && is_unfinished(op) && !(field_number(op, "completion.missed") > 0) &&
+        !(field_number(op, "time_s") >
+          field_number(op, "deadline_s") * fmax(field_number(op, "repeat"), 1))) {
+        return "unknown";
+    }
     return json_is_true(met) ? "met" : json_is_false(met) ? "MISSED" : "";
 }
 
@@ -108,12 +119,9 @@ static void write_deadline(struct document *document, const json_t *op)
     write_fact(document, "deadline",
                joined(document, limit, ", ",
                       around(document, "", show(taken_s, UNIT_TIME).text,
-                             field_number(op, "overlap") > 0 ? " exposed" : " taken")));
-}
-
-static bool is_unfinished(const json_t *op)
-{
-    return field_is(op, "status", "unfinished") || field_is(op, "status", "not-started");
+                             is_unfinished(op)                 ? " so far"
+                             : field_number(op, "overlap") > 0 ? " exposed"
+                                                               : " taken")));
 }
 
 static void write_progress(struct document *document, const json_t *op)
@@ -235,6 +243,11 @@ void write_op(struct document *document, const json_t *op)
     write_exposure(document, op);
     write_reduction(document, op);
     write_tail(document, field(op, "completion"));
+    if (is_unfinished(op) && field_number(op, "completion.count") > 1) {
+        write_fact(document, "",
+                   phrase(document, "these count only the %s delivered",
+                          show_several(field_number(op, "completion.count"), "flow").text));
+    }
     write_bytes(document, op);
     write_facts(document, "note", field(op, "notes"));
     write_facts(document, "assumes", field(op, "assumptions"));

@@ -74,7 +74,9 @@ static void write_refinement(struct document *document, const json_t *refine)
         table_cell(&table, i > 0 ? show_change(1 + field_number(run, "change"), 1).text : "");
         table_cell(&table, field_is(run, "status", "completed") ? "" : field_text(run, "status"));
     }
-    table_write(&table);
+    if (table.row_count > 1) {
+        table_write(&table);
+    }
     write_paragraph(document, TONE_PLAIN, sentence(document, field_text(refine, "text")));
 }
 

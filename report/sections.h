@@ -35,7 +35,7 @@ const char *algorithm_phrase(struct document *document, const json_t *op);
 
 /* The tuner's choice, short enough for a table: "Ring, LL128". */
 const char *nccl_choice(struct document *document, const json_t *op);
-/* "met", "MISSED", or "" without a deadline; of an op or a group. */
+/* "met", "MISSED", "unknown", or "" without a deadline; of an op or a group. */
 const char *deadline_word(const json_t *op);
 /* "2 GB in 126 transfers" */
 const char *sent_phrase(struct document *document, const json_t *op);

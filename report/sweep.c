@@ -24,15 +24,15 @@ static const char *work_of_result(struct document *document, const json_t *resul
     return joined(document, text, "; ", json_array_size(ops) > 4 ? "and more" : "");
 }
 
-/* Writes a fact only if it holds for every group. */
+/* Writes a fact only if it is known to hold for every group. */
 static void write_shared(struct document *document, const json_t *sweep, const char *label,
                          result_phrase *describe)
 {
     const char *shared = "";
     for (size_t g = 0; g < group_count(sweep); g++) {
         const json_t *result = group_result(sweep, g);
-        const char *text = result ? describe(document, result) : shared;
-        if (*shared && strcmp(text, shared) != 0) {
+        const char *text = describe(document, result);
+        if (!result || (g > 0 && strcmp(text, shared) != 0)) {
             return;
         }
         shared = text;

@@ -224,7 +224,7 @@ void write_sweep_table(struct document *document, const json_t *sweep)
         }
         table_field(&table, group_at(sweep, g), "binding");
         table_cell(&table, chosen_algorithm(document, sweep, g));
-        table_cell(&table, deadline_word(group_at(sweep, g)));
+        table_cell(&table, group_completed(sweep, g) ? deadline_word(group_at(sweep, g)) : "");
         table_cell(&table, remarks(document, sweep, g));
     }
     table_write(&table);

@@ -57,6 +57,34 @@ static void a_run_that_ended_early_is_marked_and_says_what_it_waits_for(void)
         "gpu4 is paused", "NOT STARTED", "a->b,");
 }
 
+static void a_run_that_stopped_before_a_deadline_has_not_missed_it(void)
+{
+    json_t *run = sample_run();
+    json_object_set_new(json_at(run, "ops.0"), "status", json_string("unfinished"));
+    json_object_set_new(json_at(run, "ops.0"), "deadline_s", json_real(0.003));
+    CHECK_SHOWS(run, REPORT_RUN, "unknown: 3 ms allowed, 2 ms so far",
+                "only the 4 flows delivered");
+}
+
+static void a_sweep_states_a_fact_of_all_rows_only_if_all_ran(void)
+{
+    json_t *sweep = sample_sweep();
+    for (size_t ran = 0; ran < 6; ran++) {
+        struct text text = text_report(sweep, REPORT_SWEEP);
+        CHECK(!strstr(text_chars(&text), "8 hosts"));
+        text_free(&text);
+        json_object_set_new(json_at(sweep, "points.%zu.result", ran), "fabric",
+                            parse_quoted("{'gpus':8}"));
+    }
+    json_t *partial = json_deep_copy(sweep);
+    json_object_del(json_at(partial, "points.5"), "result");
+    struct text text = text_report(partial, REPORT_SWEEP);
+    CHECK(!strstr(text_chars(&text), "8 hosts"));
+    text_free(&text);
+    json_decref(partial);
+    CHECK_SHOWS(sweep, REPORT_SWEEP, "8 hosts");
+}
+
 static void a_sweep_stars_the_best_row_of_each_size_and_names_the_crossover(void)
 {
     CHECK_SHOWS(sample_sweep(), REPORT_SWEEP, "\n*  1KB  tree ", "\n   1KB  ring ",
@@ -164,6 +192,8 @@ TEST_MAIN(TEST(an_op_stands_beside_its_closed_form_bounds_and_limit),
           TEST(the_gap_adds_up_from_the_closed_form_to_the_simulated_time),
           TEST(a_storm_names_its_root_and_victims),
           TEST(a_run_that_ended_early_is_marked_and_says_what_it_waits_for),
+          TEST(a_run_that_stopped_before_a_deadline_has_not_missed_it),
+          TEST(a_sweep_states_a_fact_of_all_rows_only_if_all_ran),
           TEST(a_sweep_stars_the_best_row_of_each_size_and_names_the_crossover),
           TEST(a_validation_gives_each_error_and_the_shortfalls),
           TEST(a_training_step_is_split_into_its_parts_and_jobs_show_their_slowdown),
