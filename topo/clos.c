@@ -115,7 +115,7 @@ static uint32_t leaf_group(const struct wiring *wiring, uint32_t leaf)
     if (plan->rails > 1) {
         return leaf % plan->rails;
     }
-    return wiring->spines_per_agg > 0 ? leaf / plan->leaves_per_pod : NO_INDEX;
+    return wiring->spines_per_agg > 0 ? leaf / wiring->clos->leaves_per_pod : NO_INDEX;
 }
 
 static void wire_leaves(struct wiring *wiring)

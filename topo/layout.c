@@ -91,6 +91,9 @@ static void join_reducers(struct survey *survey, struct arena *arena)
 {
     struct layout *layout = survey->layout;
     uint32_t seated = layout->reducer_count;
+    if (!survey->reducers) {
+        return;
+    }
     for (uint32_t i = 0; i < layout->reducer_count; i++) {
         uint32_t parent = place_of(survey->fabric, survey->reducers[i].vertex)->parent;
         parent = reducer_at(survey, parent);

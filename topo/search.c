@@ -17,7 +17,6 @@ static void forget(struct search *search)
     }
     search->table_count = search->table_bytes = 0;
     map_free(&search->table_of);
-    search->table_of = (struct map){0};
 }
 
 static void fill_table(struct search *search, enum layer layer, uint32_t anchor, uint32_t *table)

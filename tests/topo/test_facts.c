@@ -64,7 +64,7 @@ static void oversubscription_holds_exactly_at_each_tier(void)
 static double least_cut_Bps(const struct fabric *fabric)
 {
     struct halving graph;
-    REQUIRE(halving_start(&graph, fabric) && graph.hub_count <= 16);
+    REQUIRE(halving_start(&graph, fabric) && graph.hub_count > 0 && graph.hub_count <= 16);
     double least_Bps = (double)INFINITY;
     for (uint32_t sides = 0; sides < 1U << (graph.hub_count - 1); sides++) {
         double cut_Bps = 0, excess = 0;

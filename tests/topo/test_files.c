@@ -87,9 +87,9 @@ static void the_ports_layout_and_ibsims_dialect_load(void)
     struct fabric *fabric = loaded(
         "CA 2 1 0x0a 4x EDR - SW 1 1 0x01 ( 'a HCA-1' - 'sw' )\nSW 1 1 0x01 4x EDR - CA 2 1 0x0a ( "
         "'sw' - 'a HCA-1' )\n"
-        "SW 1 2 0x01 4x FDR10 - CA 3 1 0x0b ( 'sw' - 'b HCA-1' )\nSW 1 3 0x01 4x ???   'sw'\n",
+        "SW 1 2 0x01 4x FDR10 - CA 3 1 0x0b ( 'sw' - 'a\u00a0HCA-2' )\nSW 1 3 0x01 4x ???   'sw'\n",
         "");
-    check_counts(fabric, (struct counts){2, 2, 1, 0, 2});
+    check_counts(fabric, (struct counts){1, 2, 1, 0, 2});
     CHECK_EQUAL(link_named(fabric, "nic1->leaf0")->rate_Bps, 5e9);
     fabric_destroy(fabric);
     fabric = loaded("Switch 4 \"sw\"\n[1] \"a\"[1]\n[2] \"b\"[1]\n\nHca 1 \"a\"\n[1] "

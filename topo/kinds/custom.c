@@ -214,7 +214,8 @@ static bool check_vertex(const struct plan *plan, size_t index, struct error *er
     return true;
 }
 
-/* A node with one NIC lends it its name, which then stands in the names of links. */
+/* A node with one NIC lends it its name, which then stands in the names of links; but gpu0
+ * is already its GPU's. */
 static struct row add_vertices(struct draft *draft, const struct written_vertex *it)
 {
     bool is_node = it->part == PART_NODE;
@@ -231,7 +232,7 @@ static struct row add_vertices(struct draft *draft, const struct written_vertex 
         } else {
             draft_sized_node(draft, (uint32_t)gpus, (uint32_t)nics);
         }
-        if (is_node && nics == 1 && !draft_failed(draft)) {
+        if (is_node && nics == 1 && !names_match(it->name, "gpu") && !draft_failed(draft)) {
             draft_rename(draft, draft->nics[row.first + row.count], name.text);
         }
         row.count += row.per_member;
