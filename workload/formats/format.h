@@ -10,11 +10,19 @@ enum start_unit {
     START_UNIT_US,
 };
 
+enum streams {
+    STREAMS_ONE,
+    STREAMS_PER_GROUP,
+};
+
 struct file_params {
     const char *path;
     struct chosen algorithm;
     struct rank_set ranks;      /* the file's rank i is the i-th of these; spelt out for a format */
-    enum start_unit start_unit; /* or KEY_UNSET */
+    enum start_unit start_unit; /* or KEY_UNSET, as the rest may be */
+    const char *groups_path;
+    enum streams streams;
+    int64_t size_bytes, eager_bytes, gpus_per_rank;
 };
 
 struct file_format {
@@ -28,7 +36,7 @@ struct file_format {
                     struct error *error);
 };
 
-extern const struct file_format htsim_format, hpcc_format;
+extern const struct file_format htsim_format, hpcc_format, chakra_format, simai_format, goal_format;
 
 /* Reads a rank of the file's from a word on the current line, and gives the fabric's. */
 bool format_read_rank(const struct file_params *params, const struct lines *lines, const char *word,

@@ -2,25 +2,36 @@
 #include "workload/ops/ops.h"
 
 #include "workload/formats/format.h"
+#include "workload/formats/gzip.h"
 
 /* Binary formats come first. */
 static const struct file_format *const formats[] = {
-    &htsim_format,
-    &hpcc_format,
+    &chakra_format, &simai_format, &goal_format, &htsim_format, &hpcc_format,
 };
 
 #define FIELD(member) offsetof(struct file_params, member)
 
 static const char *const start_unit_words[] = {"ps", "ns", "us", NULL};
+static const char *const streams_words[] = {"one", "per-group", NULL};
 
 static const struct key keys[] = {
     {"path", KEY_PATH, FIELD(path), .required = true,
-     .help = "the file; its format is recognised from its content"},
+     .help = "the file, or rank 0's of a Chakra trace; its format is recognised from its content"},
     {"algorithm", KEY_KIND, FIELD(algorithm), "auto", .kinds = algorithm_kinds,
      .help = "the schedule of the file's collectives"},
     {"ranks", KEY_RANKS, FIELD(ranks), "all", .help = "the ranks that play the file's, in order"},
     {"start_unit", KEY_CHOICE, FIELD(start_unit), .words = start_unit_words,
      .help = "the unit of start in an htsim connection matrix; needed if one is not 0"},
+    {"groups", KEY_PATH, FIELD(groups_path),
+     .help = "a JSON file with the ranks of a Chakra trace's process groups, by name"},
+    {"streams", KEY_CHOICE, FIELD(streams), .words = streams_words,
+     .help = "a Chakra rank's queues of collectives; left out, one, which its sends share"},
+    {"size", KEY_SIZE, FIELD(size_bytes),
+     .help = "the whole buffer, for a Chakra trace that gives its messages in chunks"},
+    {"eager_limit", KEY_SIZE, FIELD(eager_bytes),
+     .help = "a larger GOAL send waits for its receive; left out, 65535"},
+    {"gpus_per_rank", KEY_COUNT, FIELD(gpus_per_rank), .min = 1, .max = 256,
+     .help = "for a GOAL schedule whose ranks are servers, in which nic picks the GPU"},
     {0},
 };
 
@@ -80,6 +91,23 @@ static bool check_keys(const struct file_format *format, const struct file_param
         return FAIL_KEY(error, "start_unit", "%s has a unit of its own; leave it out",
                         format->name);
     }
+    const struct {
+        const char *name;
+        bool given;
+        const struct file_format *format;
+    } own_keys[] = {
+        {"groups", params->groups_path != NULL, &chakra_format},
+        {"streams", (int)params->streams != KEY_UNSET, &chakra_format},
+        {"size", params->size_bytes != KEY_UNSET, &chakra_format},
+        {"eager_limit", params->eager_bytes != KEY_UNSET, &goal_format},
+        {"gpus_per_rank", params->gpus_per_rank != KEY_UNSET, &goal_format},
+    };
+    for (size_t i = 0; i < COUNT_OF(own_keys); i++) {
+        if (own_keys[i].given && own_keys[i].format != format) {
+            return FAIL_KEY(error, own_keys[i].name, "is for %s, and this is %s; leave it out",
+                            own_keys[i].format->name, format->name);
+        }
+    }
     return true;
 }
 
@@ -94,7 +122,7 @@ static bool prepare(struct plan *plan, void *given, struct error *error)
     }
     struct text content = {0};
     const struct file_format *format = NULL;
-    if (file_read(params->path, DATA_FILE_MAX_BYTES, &content, error)) {
+    if (file_read_expanded(params->path, &content, error)) {
         format = recognise(params->path, &content, error);
     }
     bool ok = format && check_keys(format, params, error);

@@ -1,0 +1,245 @@
+/* SimAI and AICB workloads: every rank runs one program, down the rows and back up. */
+#include "workload/formats/simai.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/array.h"
+#include "base/random.h"
+
+#define FORWARD_MIN_BYTES 4096
+
+static const char *const division_names[DIVISIONS] = {"tensor", "data", "expert", "expert data",
+                                                      "all"};
+
+struct use {
+    struct trace_call *call;
+    struct simai_part part;
+    double times;
+};
+
+struct maker {
+    struct trace_builder builder;
+    struct simai_workload workload;
+    struct {
+        uint32_t stride, size;
+    } divisions[DIVISIONS];
+    struct use *uses;
+    size_t use_count, use_capacity;
+    struct map use_by_part;
+    uint32_t last; /* what the next operation waits for, or NO_INDEX */
+};
+
+static bool divide(struct maker *maker)
+{
+    const struct simai_workload *workload = &maker->workload;
+    struct trace_builder *builder = &maker->builder;
+    uint32_t world = workload->world ? (uint32_t)workload->world : builder->params->ranks.count;
+    uint32_t tensor = (uint32_t)MAX(workload->tensor, 1);
+    uint32_t experts = (uint32_t)MAX(workload->experts, 1);
+    uint32_t stages = (uint32_t)MAX(workload->stages, 1);
+    if (workload->mode->needs_tensor_size && !workload->tensor) {
+        return FAIL_LINE(builder->error, builder->params->path, workload->header_line,
+                         "%s needs the size of a tensor group; add model_parallel_NPU_group: N",
+                         workload->mode->name);
+    }
+    if (world % stages || world / stages % tensor || world / stages / tensor % experts) {
+        return FAIL_LINE(builder->error, builder->params->path, workload->header_line,
+                         "%u ranks do not divide by model_parallel_NPU_group %u x ep %u x pp %u; "
+                         "change these, or %s",
+                         world, tensor, experts, stages,
+                         workload->world ? "all_gpus" : "the item's ranks");
+    }
+    uint32_t copies = world / stages / tensor;
+    const uint32_t strides[DIVISIONS] = {1, tensor, tensor, tensor * experts, 1};
+    const uint32_t sizes[DIVISIONS] = {tensor, copies, experts, copies / experts, world / stages};
+    for (enum division division = 0; division < DIVISIONS; division++) {
+        maker->divisions[division].stride = strides[division];
+        maker->divisions[division].size = sizes[division];
+    }
+    if (stages > 1) {
+        warn(builder->plan->site->warnings,
+             "%s: its %u pipeline stages run side by side, with groups of their own, where SimAI's "
+             "groups span the stages; the rows hold neither the bubble nor the pp_comm transfers, "
+             "which op: training simulates",
+             builder->plan->item->name, stages);
+    }
+    struct trace shape = {"simai", .has_lines = true, .rank_count = world, .gpus_per_rank = 1};
+    return trace_start(builder, shape, workload->header_line);
+}
+
+static bool append(struct maker *maker, const struct trace_op *op)
+{
+    struct trace_link link = {(uint32_t)maker->builder.count, .needed = maker->last};
+    maker->last = link.op;
+    return trace_add(&maker->builder, op) &&
+           (link.needed == NO_INDEX || trace_link(&maker->builder, link));
+}
+
+static const struct trace_call *call_of(struct maker *maker, const struct simai_part *part)
+{
+    uint64_t hash = hash_add(map_pair(part->collective, part->division), (uint64_t)part->bytes);
+    uint32_t index = map_get(&maker->use_by_part, hash);
+    if (index == NO_INDEX) {
+        index = (uint32_t)maker->use_count;
+        if (!ARRAY_RESERVE(maker->uses, maker->use_capacity, index + 1) ||
+            !map_put(&maker->use_by_part, hash, index)) {
+            error_set_no_memory(maker->builder.error);
+            return NULL;
+        }
+        maker->uses[maker->use_count++] =
+            (struct use){trace_call(&maker->builder, maker->divisions[part->division].stride,
+                                    maker->divisions[part->division].size),
+                         *part, 0};
+    }
+    maker->uses[index].times++;
+    return maker->uses[index].call;
+}
+
+static bool add_part(struct maker *maker, const struct simai_row *row, enum pass pass)
+{
+    struct trace_builder *builder = &maker->builder;
+    struct warnings *notes = &builder->plan->notes;
+    struct simai_part part = row->parts[pass];
+    struct trace_op op = {row->line, row->name, part.compute_ps, .kind = TRACE_COMPUTE,
+                          .lane = trace_lane(builder, "compute")};
+    if (!op.lane || (op.amount && !append(maker, &op))) {
+        return false;
+    }
+    if (!part.communicates) {
+        return true;
+    }
+    if (!part.bytes) {
+        warn(notes, "its collectives of 0 bytes take no time");
+        return true;
+    }
+    if (maker->divisions[part.division].size == 1) {
+        warn(notes, "its %s groups have one rank, so their collectives send nothing",
+             division_names[part.division]);
+    }
+    if (pass == PASS_FORWARD && part.bytes < FORWARD_MIN_BYTES) {
+        warn(notes, "forward collectives are raised to 4,096 bytes, as in SimAI");
+        part.bytes = FORWARD_MIN_BYTES;
+    }
+    uint32_t before = maker->last;
+    op.kind = TRACE_JOIN;
+    op.amount = part.bytes;
+    op.lane = trace_lane(builder, division_names[part.division]);
+    op.call = op.lane ? call_of(maker, &part) : NULL;
+    struct trace_op delay = {row->line, row->name, row->delay_ps, .kind = TRACE_WAIT};
+    bool ok = op.call && append(maker, &op) && (!delay.amount || append(maker, &delay));
+    if (pass == PASS_WEIGHT_GRADIENT && maker->workload.mode->only == PASSES) {
+        maker->last = before;
+    }
+    return ok;
+}
+
+/* Runs the forward pass again, from the checkpoint before this row. */
+static bool recompute(struct maker *maker, size_t row)
+{
+    const struct simai_row *rows = maker->workload.rows;
+    size_t first = row;
+    while (!rows[first].is_checkpoint) {
+        if (first == 0 || (first < row && rows[first].starts_recomputing)) {
+            return FAIL_LINE(maker->builder.error, maker->builder.path, maker->workload.header_line,
+                             "checkpoint_initiates names row %zu, which has no checkpoint of its "
+                             "own before it; add one to checkpoints",
+                             row);
+        }
+        first--;
+    }
+    bool ok = true;
+    for (; ok && first < row; first++) {
+        ok = add_part(maker, &rows[first], PASS_FORWARD);
+    }
+    return ok;
+}
+
+static void warn_of_unused(const struct maker *maker, const struct simai_row *row)
+{
+    const struct simai_mode *mode = maker->workload.mode;
+    const struct plan *plan = maker->builder.plan;
+    for (enum pass pass = 0; pass < PASSES; pass++) {
+        const struct simai_part *part = &row->parts[pass];
+        if (pass != mode->only && (part->communicates || part->compute_ps > PS_PER_NS)) {
+            warn(plan->site->warnings,
+                 "%s: %s runs only each row's %s time and collective, and the others are not empty",
+                 plan->item->name, mode->name, mode->only == PASS_FORWARD ? "first" : "third");
+        }
+    }
+}
+
+static bool add_passes(struct maker *maker)
+{
+    const struct simai_workload *workload = &maker->workload;
+    enum pass only = workload->mode->only;
+    bool ok = true;
+    for (size_t i = 0; ok && i < workload->count; i++) {
+        ok = add_part(maker, &workload->rows[i], only == PASSES ? PASS_FORWARD : only);
+        if (only != PASSES) {
+            warn_of_unused(maker, &workload->rows[i]);
+        }
+    }
+    for (size_t i = workload->count; ok && only == PASSES && i-- > 0;) {
+        const struct simai_row *row = &workload->rows[i];
+        ok = (!row->starts_recomputing || recompute(maker, i)) &&
+             add_part(maker, row, PASS_INPUT_GRADIENT) &&
+             add_part(maker, row, PASS_WEIGHT_GRADIENT);
+    }
+    return ok;
+}
+
+static bool plan_use(struct trace_builder *builder, const struct use *use, uint32_t *ranks)
+{
+    struct trace *trace = builder->trace;
+    const struct trace_call *call = use->call;
+    for (uint32_t index = 0; index < trace->rank_count / call->size; index++) {
+        uint32_t first = index / call->stride * call->stride * call->size + index % call->stride;
+        for (uint32_t member = 0; member < call->size; member++) {
+            ranks[member] = trace->ranks[first + member * call->stride];
+        }
+        struct trace_team *team = &call->teams[index];
+        team->group = plan_group(builder->plan, division_names[use->part.division], ranks,
+                                 call->size, builder->error);
+        if (!team->group ||
+            !trace_plan_team(builder, team, use->part.collective, use->part.bytes, use->times)) {
+            return false;
+        }
+        trace->collective_count += (int64_t)use->times;
+    }
+    return true;
+}
+
+static bool share_program(struct maker *maker)
+{
+    struct trace *trace = maker->builder.trace;
+    for (uint32_t rank = 1; rank < trace->rank_count; rank++) {
+        trace->programs[rank] = trace->programs[0];
+    }
+    uint32_t *ranks = malloc(trace->rank_count * sizeof *ranks);
+    bool ok = ranks || FAIL_MEMORY(maker->builder.error);
+    for (size_t i = 0; ok && i < maker->use_count; i++) {
+        ok = plan_use(&maker->builder, &maker->uses[i], ranks);
+    }
+    free(ranks);
+    return ok;
+}
+
+static bool prepare(struct plan *plan, const struct file_params *params, struct text *content,
+                    struct error *error)
+{
+    struct maker maker = {{plan, params, .error = error}, .last = NO_INDEX};
+    bool ok = simai_read(&maker.builder, content, &maker.workload) && divide(&maker) &&
+              add_passes(&maker) && trace_end_program(&maker.builder, 0) && share_program(&maker);
+    if (ok) {
+        trace_finish(&maker.builder);
+    }
+    trace_builder_free(&maker.builder);
+    free(maker.workload.rows);
+    free(maker.uses);
+    map_free(&maker.use_by_part);
+    return ok;
+}
+
+const struct file_format simai_format = {"a SimAI workload", .has_collectives = true,
+                                         .recognise = simai_recognise, .prepare = prepare};

@@ -1,0 +1,300 @@
+/* Runs a trace: an operation becomes a task once what it needs is done and its lane is free. */
+#include "workload/traces/trace.h"
+
+#define TIMELINE_RANKS 4
+
+/* An operation that is ready: in the queue of new ones, a lane's skew heap, or the free list. */
+struct entry {
+    struct entry *left, *right;
+    uint32_t index;
+    bool passes;
+};
+
+struct lane {
+    struct entry *ready;
+    int64_t since_ps;
+    bool busy;
+};
+
+struct actor {
+    const struct program *program;
+    struct lane *lanes;
+    uint32_t *counters;
+    uint32_t rank, computing;
+    int64_t compute_ps, computing_since_ps;
+};
+
+struct playing {
+    struct job *job;
+    const struct trace *trace;
+    struct actor *actors;
+    struct entry *first_new, *last_new, *free;
+};
+
+static struct entry *merge(struct entry *a, struct entry *b)
+{
+    struct entry *root = NULL;
+    struct entry **hook = &root;
+    while (a && b) {
+        bool a_first = a->passes != b->passes ? a->passes : a->index < b->index;
+        struct entry *top = a_first ? a : b;
+        b = a_first ? b : a;
+        a = top->right;
+        top->right = top->left;
+        *hook = top;
+        hook = &top->left;
+    }
+    *hook = a ? a : b;
+    return root;
+}
+
+static void make_ready(struct playing *playing, struct actor *actor, uint32_t index)
+{
+    struct entry *entry = playing->free;
+    if (entry) {
+        playing->free = entry->left;
+    } else if (!(entry = job_alloc(playing->job, 1, sizeof *entry))) {
+        return;
+    }
+    const struct trace_op *op = &actor->program->ops[index];
+    if (op->lane) {
+        struct lane *lane = &actor->lanes[op->lane - 1];
+        *entry = (struct entry){.index = index, .passes = op->passes};
+        lane->ready = merge(lane->ready, entry);
+        return;
+    }
+    *entry = (struct entry){.index = index};
+    *(playing->first_new ? &playing->last_new->left : &playing->first_new) = entry;
+    playing->last_new = entry;
+}
+
+static uint32_t recycle(struct playing *playing, struct entry *entry)
+{
+    entry->left = playing->free;
+    playing->free = entry;
+    return entry->index;
+}
+
+static void tell_followers(struct playing *playing, struct actor *actor, uint32_t index,
+                           bool of_start)
+{
+    const struct program *program = actor->program;
+    const struct trace_op *op = &program->ops[index];
+    for (uint32_t k = op[0].first_follower; k < op[1].first_follower; k++) {
+        uint32_t follower = program->followers[k] / 2;
+        uint32_t counter = program->ops[follower].counter;
+        if (program->followers[k] % 2 == of_start &&
+            (counter == NO_INDEX || --actor->counters[counter] == 0)) {
+            make_ready(playing, actor, follower);
+        }
+    }
+}
+
+/* The operation's counter, which has run down, now counts its messages. */
+static void start_rooted(struct job *job, struct actor *actor, const struct trace_op *op,
+                         uint64_t token)
+{
+    const struct group *group = op->call->teams[0].group;
+    uint64_t tag = ANY_TAG - 1 - group->index;
+    bool is_root = op->member == 0;
+    uint32_t own = group->ranks[op->member];
+    uint32_t others = is_root ? group->layout.count - 1 : 1;
+    actor->counters[op->counter] = others + 1;
+    task_wait(job, 0, token);
+    for (uint32_t k = 0; k < others; k++) {
+        uint32_t other = group->ranks[is_root ? k + 1 : 0];
+        if (is_root == (op->kind == TRACE_SCATTER)) {
+            struct flow flow = {own, other, group->first_channel, .bytes = op->amount};
+            task_message(job, &flow, tag, true, token);
+        } else {
+            task_receive(job, own, other, tag, token);
+        }
+    }
+}
+
+static void start_join(struct job *job, uint32_t rank, const struct trace_op *op, uint64_t token)
+{
+    const struct trace_call *call = op->call;
+    uint32_t stride = call->stride;
+    uint32_t team = stride ? rank / (stride * call->size) * stride + rank % stride : 0;
+    task_join(job, call->teams[team].planned, stride ? rank / stride % call->size : op->member,
+              token);
+}
+
+static void start(struct playing *playing, struct actor *actor, uint32_t index)
+{
+    struct job *job = playing->job;
+    const struct trace *trace = playing->trace;
+    const struct trace_op *op = &actor->program->ops[index];
+    uint64_t token = map_pair(actor->rank, index);
+    uint32_t own = trace_gpu(trace, actor->rank, op->gpu);
+    if (op->kind == TRACE_WAIT) {
+        task_wait(job, op->amount, token);
+    } else if (op->kind == TRACE_COMPUTE) {
+        if (actor->computing++ == 0) {
+            actor->computing_since_ps = job_now_ps(job);
+        }
+        task_compute(job, own, op->amount, token);
+    } else if (op->kind == TRACE_SEND) {
+        struct flow flow = {own, trace_gpu(trace, op->peer, op->peer_gpu), .bytes = op->amount};
+        task_message(job, &flow, op->tag, op->rendezvous, token);
+    } else if (op->kind == TRACE_RECEIVE) {
+        bool any = op->peer == ANY_SOURCE;
+        task_receive(job, own, any ? ANY_SOURCE : trace_gpu(trace, op->peer, op->peer_gpu), op->tag,
+                     token);
+    } else if (op->kind == TRACE_JOIN) {
+        start_join(job, actor->rank, op, token);
+    } else {
+        start_rooted(job, actor, op, token);
+    }
+    tell_followers(playing, actor, index, true);
+}
+
+/* Starts what it can of one rank's. A start may make more ready, in any lane. */
+static void advance(struct playing *playing, struct actor *actor)
+{
+    for (bool started = true; started;) {
+        started = false;
+        while (playing->first_new) {
+            struct entry *entry = playing->first_new;
+            playing->first_new = entry->left;
+            start(playing, actor, recycle(playing, entry));
+        }
+        for (uint32_t k = 0; k < actor->program->lane_count; k++) {
+            struct lane *lane = &actor->lanes[k];
+            struct entry *entry = lane->busy ? NULL : lane->ready;
+            if (entry) {
+                *lane = (struct lane){merge(entry->left, entry->right), job_now_ps(playing->job),
+                                      .busy = !entry->passes};
+                start(playing, actor, recycle(playing, entry));
+                started = true;
+            }
+        }
+    }
+}
+
+static struct playing *start_playing(struct job *job)
+{
+    const struct trace *trace = job->plan->data;
+    struct playing *playing = job_alloc(job, 1, sizeof *playing);
+    struct actor *actors = job_alloc(job, trace->rank_count, sizeof *actors);
+    if (!playing || !actors) {
+        return NULL;
+    }
+    for (uint32_t rank = 0; rank < trace->rank_count; rank++) {
+        const struct program *program = &trace->programs[rank];
+        actors[rank] =
+            (struct actor){program, job_alloc(job, program->lane_count, sizeof(struct lane)),
+                           job_alloc(job, program->counter_count, sizeof(uint32_t)), .rank = rank};
+        if (!actors[rank].lanes || !actors[rank].counters) {
+            return NULL;
+        }
+    }
+    *playing = (struct playing){job, trace, .actors = actors};
+    return playing;
+}
+
+static void begin(struct job *job)
+{
+    struct playing *playing = job->state = job->state ? job->state : start_playing(job);
+    for (uint32_t rank = 0; playing && rank < playing->trace->rank_count; rank++) {
+        struct actor *actor = &playing->actors[rank];
+        for (uint32_t i = 0; i < actor->program->count; i++) {
+            const struct trace_op *op = &actor->program->ops[i];
+            if (op->counter != NO_INDEX) {
+                actor->counters[op->counter] = op->needs;
+            }
+            if (!op->needs) {
+                make_ready(playing, actor, i);
+            }
+        }
+        advance(playing, actor);
+    }
+}
+
+static void leave_lane(const struct playing *playing, struct actor *actor,
+                       const struct trace_op *op)
+{
+    struct job *job = playing->job;
+    struct lane *lane = &actor->lanes[op->lane - 1];
+    lane->busy = false;
+    /* A few nanoseconds are a format's filler, and would only use up the timeline's room. */
+    if (actor->rank < TIMELINE_RANKS && job_wants_spans(job) &&
+        job_now_ps(job) - lane->since_ps > 10 * PS_PER_NS) {
+        struct label track = label_printf("rank %u %s", trace_gpu(playing->trace, actor->rank, 0),
+                                          actor->program->lane_names[op->lane - 1]);
+        job_span(job, track.text,
+                 op->name && op->name[0] ? op->name : trace_op_label(playing->trace, op).text,
+                 lane->since_ps, job_now_ps(job));
+    }
+}
+
+static void done(struct job *job, uint64_t token)
+{
+    struct playing *playing = job->state;
+    struct actor *actor = &playing->actors[token >> 32];
+    const struct trace_op *op = &actor->program->ops[(uint32_t)token];
+    if ((op->kind == TRACE_GATHER || op->kind == TRACE_SCATTER) && --actor->counters[op->counter]) {
+        return;
+    }
+    if (op->kind == TRACE_COMPUTE && --actor->computing == 0) {
+        actor->compute_ps += job_now_ps(job) - actor->computing_since_ps;
+    }
+    if (op->lane && !op->passes) {
+        leave_lane(playing, actor, op);
+    }
+    tell_followers(playing, actor, (uint32_t)token, false);
+    advance(playing, actor);
+}
+
+static void name_task(const struct job *job, uint64_t token, struct text *text)
+{
+    const struct trace *trace = job->plan->data;
+    uint32_t rank = (uint32_t)(token >> 32);
+    text_add(text, trace_op_label(trace, &trace->programs[rank].ops[(uint32_t)token]).text);
+    if (trace_gpu(trace, rank, 0) != rank) {
+        text_printf(text, " of the file's rank %u", rank);
+    }
+}
+
+static void describe(const struct plan *plan, const struct findings *findings)
+{
+    const struct trace *trace = plan->data;
+    found_count(findings, "rank_count", (int64_t)trace->rank_count * trace->gpus_per_rank);
+    found_text(findings, "trace.format", trace->format);
+    found_count(findings, "trace.operations", trace->op_count);
+    found_count(findings, "trace.messages", trace->message_count);
+    found_count(findings, "trace.collectives", trace->collective_count);
+}
+
+static void report(const struct job *job, const struct findings *findings)
+{
+    const struct playing *playing = job->state;
+    int64_t compute_ps = 0;
+    for (uint32_t rank = 0; playing && rank < playing->trace->rank_count; rank++) {
+        const struct actor *actor = &playing->actors[rank];
+        int64_t open_ps = actor->computing ? job->end_ps - actor->computing_since_ps : 0;
+        compute_ps = MAX(compute_ps, actor->compute_ps + open_ps);
+    }
+    found_time(findings, "compute_s", compute_ps);
+    found_time(findings, "exposed_s", job->end_ps - job->start_ps - compute_ps);
+}
+
+static const struct behaviour behaviour = {
+    .begin = begin, .done = done, .name_task = name_task, .describe = describe, .report = report};
+
+void trace_finish(struct trace_builder *builder)
+{
+    struct trace *trace = builder->trace;
+    struct plan *plan = builder->plan;
+    for (uint32_t rank = 0; rank < trace->rank_count; rank++) {
+        trace->op_count += trace->programs[rank].count;
+        plan->work.time_s = MAX(plan->work.time_s, trace->programs[rank].longest_lane_s);
+    }
+    if (!trace->op_count) {
+        warn(plan->site->warnings, "%s: the trace has no operations", plan->item->name);
+    }
+    plan->work.other_tasks += (double)trace->op_count;
+    plan->data = trace;
+    plan->behaviour = &behaviour;
+}

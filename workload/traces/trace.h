@@ -1,0 +1,148 @@
+/* A trace: for each rank, a graph of operations that wait for each other. The formats' readers
+ * build one, and one behaviour runs it. */
+#pragma once
+
+#include "workload/formats/format.h"
+#include "workload/task.h"
+
+#define TRACE_MAX_OPS (UINT32_C(1) << 25)
+#define TRACE_MAX_LINKS (UINT32_C(1) << 27)
+
+enum trace_op_kind {
+    TRACE_WAIT,
+    TRACE_COMPUTE,
+    TRACE_SEND,
+    TRACE_RECEIVE,
+    TRACE_JOIN,
+    TRACE_GATHER, /* to and from a group's first member, as plain messages */
+    TRACE_SCATTER,
+};
+
+/* A collective of one kind and size. With a `stride`, every rank makes it, in teams of `size` ranks
+ * that lie `stride` apart. Without, there is one team, and the operation knows its place in it. */
+struct trace_call {
+    uint32_t stride, size;
+    struct trace_team {
+        const struct group *group;
+        const struct planned_collective *planned; /* NULL for a gather or a scatter */
+    } * teams;
+};
+
+struct trace_op {
+    uint64_t id; /* its line, or its node's number */
+    const char *name;
+    int64_t amount; /* picoseconds or bytes */
+    union {
+        uint64_t tag;
+        uint64_t turn; /* in its sequence, from 0 */
+    };
+    const struct trace_call *call;
+    union {
+        uint32_t peer; /* the file's rank, or ANY_SOURCE */
+        uint32_t member;
+    };
+    /* A lane runs one operation at a time, the earliest that is ready first. 0 is no lane. */
+    uint32_t lane;
+    /* The operations of a sequence run in their written order, as far as their dependencies allow,
+     * whichever is ready first. 0 is no sequence. */
+    uint32_t sequence;
+    uint32_t needs, counter, first_follower; /* set by trace_end_program() */
+    uint8_t kind;
+    uint8_t collective;    /* the reader's own code, until it has a `call` */
+    uint8_t gpu, peer_gpu; /* within a rank of several GPUs */
+    bool rendezvous;
+    bool passes; /* it waits for its lane to be free, goes first, and leaves it free */
+};
+
+/* What one rank does. Ranks may share the arrays. A zeroed program is empty. */
+struct program {
+    const char *path;
+    struct trace_op *ops; /* and one more, for its first_follower */
+    uint32_t *followers;  /* twice an operation's index, plus 1 if it needs only a start */
+    const char **lane_names;
+    uint32_t count, lane_count, counter_count;
+    double longest_lane_s; /* of compute */
+};
+
+struct trace {
+    const char *format;
+    bool has_lines;
+    uint32_t rank_count, gpus_per_rank;
+    const uint32_t *ranks; /* the fabric's */
+    struct program *programs;
+    int64_t op_count, message_count, collective_count;
+};
+
+struct trace_link {
+    uint32_t op, needed;
+    bool start_only;
+};
+
+/* A reader sets the first four fields, and frees the rest with trace_builder_free(). */
+struct trace_builder {
+    struct plan *plan;
+    const struct file_params *params;
+    struct trace *trace;
+    struct error *error;
+
+    /* Of the program in hand. */
+    const char *path;
+    struct trace_op *ops;
+    size_t count, capacity;
+    struct trace_link *links;
+    size_t link_count, link_capacity;
+    const char **lane_names;
+    size_t lane_count, lane_capacity;
+    struct map lane_by_name;
+
+    size_t total_ops, total_links;
+    double planned_seats;
+    struct map name_by_hash;
+    const char **names;
+    size_t name_count, name_capacity;
+};
+
+/* Makes `trace`, in the plan's arena, from `format`, `has_lines`, `rank_count` and `gpus_per_rank`.
+ * Too many ranks are blamed on `line`. */
+bool trace_start(struct trace_builder *builder, struct trace shape, size_t line);
+void trace_builder_free(struct trace_builder *builder);
+
+/* A lasting copy, cut short and made printable; equal names share one. NULL if memory runs out. */
+const char *trace_name(struct trace_builder *builder, const char *chars, size_t length);
+/* The lane of this name in the program in hand; 0 if memory runs out. */
+uint32_t trace_lane(struct trace_builder *builder, const char *name);
+/* Refuses more operations than the limit leaves room for. */
+bool trace_has_room(struct trace_builder *builder, size_t count);
+/* The operation's index is `count` before the call. A link may name one that is yet to be added. */
+bool trace_add(struct trace_builder *builder, const struct trace_op *op);
+bool trace_link(struct trace_builder *builder, struct trace_link link);
+/* Gives what has been added to a rank. Refuses a cycle. */
+bool trace_end_program(struct trace_builder *builder, uint32_t rank);
+
+/* A call with room for its teams, or NULL. */
+struct trace_call *trace_call(struct trace_builder *builder, uint32_t stride, uint32_t size);
+/* Plans a collective that a team, whose group is set, holds `times` more times. */
+bool trace_plan_team(struct trace_builder *builder, struct trace_team *team,
+                     enum collective collective, int64_t bytes, double times);
+
+/* Refuses sends and receives that do not pair up, and counts their work. With `exact`, a receive
+ * larger than its message is refused too. */
+bool trace_match(struct trace_builder *builder, bool exact);
+/* Hands the trace to the plan. */
+void trace_finish(struct trace_builder *builder);
+
+/* "node 17 (all_reduce)" */
+struct op_label {
+    char text[128];
+};
+
+struct op_label trace_op_label(const struct trace *trace, const struct trace_op *op);
+
+/* An input error at an operation in the file at `path`. */
+#define FAIL_OP(builder, path, op, ...)                                                            \
+    FAIL_LINE((builder)->error, path, (builder)->trace->has_lines ? (op)->id : 0, __VA_ARGS__)
+
+static inline uint32_t trace_gpu(const struct trace *trace, uint32_t rank, uint32_t gpu)
+{
+    return trace->ranks[rank * trace->gpus_per_rank + gpu];
+}
