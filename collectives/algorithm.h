@@ -67,6 +67,7 @@ struct schedule {
     const void *state;
     struct schedule_facts facts;
     struct hop_costs local_costs, network_costs;
+    int64_t head_start_ps; /* taken off the delay of both */
     bool uses_reducers;
     bool sums_from_input; /* running sums start empty, and every input travels `from_input` */
     /* In an all-gather or reduce-scatter, block b is rank owners[b % owner_count]'s; NULL: b %

@@ -67,6 +67,7 @@ static bool ring_step(const struct schedule *schedule, struct spot at, struct st
     step->wait = (struct wait){0, 1, send > 0 ? at.index + 1 - slices : round * per_round};
     send_to_next(schedule, at, ring_rank_at(&rings->orders, ring, pass.position + 1),
                  part * schedule->ranks + owner, step);
+    step->transfer.delay_ps = at.index < slices ? rings->setup.start_ps : 0;
     step->transfer.reduces = ring_pass_reduces(pass, send);
     step->transfer.phase = pass.sums && !step->transfer.reduces;
     return true;
@@ -202,8 +203,10 @@ static bool plan_ring(struct schedule *schedule, const void *params, struct erro
         return exchange_plan(schedule, (struct exchange_setup){.in_rounds = true}, error);
     }
     uint32_t nics = spans_network(schedule) ? MIN(schedule->domains.fewest_nics, CHANNELS_MAX) : 1;
-    struct ring_setup setup = {asked == COUNT_AUTO ? nics : (uint32_t)asked, asked != 1, 1, 1,
-                               false};
+    struct ring_setup setup = {.channels = asked == COUNT_AUTO ? nics : (uint32_t)asked,
+                               .by_rail = asked != 1,
+                               .rounds = 1,
+                               .slices = 1};
     if (is_rooted(schedule)) {
         setup.slices = plan_slices(schedule, schedule->request.size_bytes / setup.channels, 0,
                                    schedule->ranks, (double)setup.channels * schedule->ranks);

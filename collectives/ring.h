@@ -48,7 +48,8 @@ struct ring_setup {
     /* A channel takes its share in rounds, and forwards each piece in slices. A broadcast or a
      * reduce has only slices. */
     uint32_t rounds, slices;
-    bool no_relay; /* a hop that must change rail crosses the spine, not NVLink */
+    bool no_relay;    /* a hop that must change rail crosses the spine, not NVLink */
+    int64_t start_ps; /* before the first piece of the first round */
 };
 
 /* Plans whole-group rings, with their closed form. */

@@ -39,6 +39,13 @@ static double channel_rate_Bps(const struct schedule *schedule, enum nccl_protoc
     return rate_Bps > 0 ? rate_Bps : (double)INFINITY;
 }
 
+/* Simple copies a whole slice into a FIFO, or out of it, before anything else can have it. The
+ * other protocols work on data as it lands. */
+static int64_t copy_ps(const struct schedule *schedule, enum nccl_protocol protocol, double bytes)
+{
+    return protocol == NCCL_SIMPLE ? s_to_ps(bytes / channel_rate_Bps(schedule, protocol)) : 0;
+}
+
 static double cap_or_none(double rate_Bps)
 {
     return isfinite(rate_Bps) ? rate_Bps : 0;
@@ -62,8 +69,7 @@ static void set_costs(struct schedule *schedule, enum nccl_protocol protocol, st
         local_Bps = bytes / (bytes / local_Bps + ps_to_s(costs_of(schedule)->slice_ps));
     }
     schedule->local_costs = (struct hop_costs){costs->hop_ps, flags, cap_or_none(local_Bps)};
-    /* The NIC starts on a slice only when the channel has written all of it. */
-    int64_t staging_ps = s_to_ps(usage.slice_bytes / channel_rate_Bps(schedule, protocol));
+    int64_t staging_ps = copy_ps(schedule, protocol, usage.slice_bytes);
     schedule->network_costs =
         (struct hop_costs){costs->network_hop_ps + staging_ps, flags, cap_or_none(threads_Bps)};
 }
@@ -78,6 +84,40 @@ static uint32_t channels_earned(const struct schedule *schedule, const struct nc
     return (uint32_t)MAX(earned, 1);
 }
 
+/* A slice that was widened to save work stands for a train of NCCL's own, whose head would have
+ * moved on sooner. That time is taken off each hop's latency, as far as it goes. A connection sends
+ * `slices` in all. */
+static void allow_for_widening(struct schedule *schedule, double natural_bytes, uint32_t slices)
+{
+    const struct closed_form *form = &schedule->facts.closed_form;
+    double added_share = 1 - natural_bytes / (double)MAX(schedule->block_bytes, 1);
+    schedule->head_start_ps =
+        s_to_ps(fmax(added_share, 0) * (form->time_s - form->latency_s) / slices);
+}
+
+/* Sets the rounds and slices of a ring that is no chain, and returns NCCL's own slice. */
+static double cut_ring(const struct schedule *schedule, enum nccl_protocol protocol,
+                       int64_t share_bytes, struct ring_setup *setup)
+{
+    int64_t ranks = schedule->ranks;
+    int64_t round_bytes =
+        ranks * protocols[protocol].chunk_bytes * (protocol == NCCL_SIMPLE ? 4 : 1);
+    int64_t piece_bytes = share_bytes / divide_up(share_bytes, round_bytes) / ranks;
+    /* Between nodes LL128 overlaps its hops too, by forwarding data as it lands. */
+    bool overlaps = protocol == NCCL_SIMPLE || (protocol == NCCL_LL128 && spans_network(schedule));
+    uint32_t slices = overlaps && piece_bytes > 32 * KIB ? 2 : 1;
+    /* The links idle while the first piece is copied in and the last out. A hop between nodes pays
+     * for its own copy. */
+    double network_share = spans_network(schedule) ? schedule->domains.count / (double)ranks : 0;
+    setup->start_ps = copy_ps(schedule, protocol, 2 * (double)piece_bytes * (1 - network_share));
+    /* A ring has no pipeline to fill, so it bears any widening. */
+    double transfers = (double)(ranks * ranks) * setup->channels * halves(schedule) * slices;
+    int64_t budget = schedule->request.transfer_budget;
+    setup->rounds = plan_slices(schedule, share_bytes, round_bytes, 0, transfers);
+    setup->slices = budget > 0 && transfers > 4.0 * (double)budget ? 1 : slices;
+    return (double)piece_bytes / slices;
+}
+
 static bool plan_rings(struct schedule *schedule, struct nccl_plan *plan, struct error *error)
 {
     enum nccl_protocol protocol = plan->choice.protocol;
@@ -87,27 +127,30 @@ static bool plan_rings(struct schedule *schedule, struct nccl_plan *plan, struct
         schedule, plan, protocols[protocol].channel_bytes * (protocol == NCCL_LL ? ranks : 1));
     int64_t share_bytes = MAX(schedule->request.size_bytes / plan->channels, 1);
     /* In one node all channels take the same links in step, and one connection stands for them. */
-    struct ring_setup setup = {spans_network(schedule) ? plan->channels : 1, true, 1, 1,
-                               !plan->pxn};
+    struct ring_setup setup = {.channels = spans_network(schedule) ? plan->channels : 1,
+                               .by_rail = true,
+                               .rounds = 1,
+                               .no_relay = !plan->pxn};
     struct usage usage = {(double)plan->channels / setup.channels, 0, 1.0 / setup.channels};
-    double transfers = (double)setup.channels * (double)ranks;
     if (is_rooted(schedule)) {
         usage.slice_bytes = (double)MIN(share_bytes, chunk_bytes);
-        setup.slices = plan_slices(schedule, share_bytes, chunk_bytes, schedule->ranks, transfers);
+        setup.slices = plan_slices(schedule, share_bytes, chunk_bytes, schedule->ranks,
+                                   (double)setup.channels * (double)ranks);
     } else {
-        int64_t round_bytes = ranks * chunk_bytes * (protocol == NCCL_SIMPLE ? 4 : 1);
-        int64_t piece_bytes = share_bytes / divide_up(share_bytes, round_bytes) / ranks;
-        setup.slices = protocol == NCCL_SIMPLE && piece_bytes > 32 * KIB ? 2 : 1;
-        usage.slice_bytes = (double)piece_bytes / setup.slices;
-        /* A ring has no pipeline to fill, so it bears any widening. */
-        setup.rounds = plan_slices(schedule, share_bytes, round_bytes, 0,
-                                   transfers * halves(schedule) * (double)ranks * setup.slices);
+        usage.slice_bytes = cut_ring(schedule, protocol, share_bytes, &setup);
     }
     if (domains->largest > 1 && MIN(setup.channels, domains->fewest_nics) == domains->largest) {
         usage.link_share *= domains->largest / (domains->largest - 1.0); /* one leaves by the NIC */
     }
     set_costs(schedule, protocol, usage);
-    return rings_plan(schedule, setup, error);
+    if (!rings_plan(schedule, setup, error)) {
+        return false;
+    }
+    if (!is_rooted(schedule) && setup.slices == 1) {
+        allow_for_widening(schedule, (usage.slice_bytes + 1) * usage.channels,
+                           halves(schedule) * (schedule->ranks - 1) * setup.rounds);
+    }
+    return true;
 }
 
 /* Halves a chunk while it is above `floor_bytes` and `bytes` makes fewer than `count` of it. */
@@ -137,6 +180,15 @@ static int64_t tree_chunk_bytes(const struct schedule *schedule, const struct nc
     return shrunk(chunk_bytes, share_bytes, 16 * steps / gpus, 32 * KIB);
 }
 
+static bool plan_node_trees(struct schedule *schedule, struct node_trees trees, struct error *error)
+{
+    if (!node_trees_plan(schedule, trees, error)) {
+        return false;
+    }
+    allow_for_widening(schedule, (double)trees.slice_bytes, schedule->block_count / trees.lanes);
+    return true;
+}
+
 static bool plan_trees(struct schedule *schedule, struct nccl_plan *plan, struct error *error)
 {
     enum nccl_protocol protocol = plan->choice.protocol;
@@ -156,7 +208,7 @@ static bool plan_trees(struct schedule *schedule, struct nccl_plan *plan, struct
         /* Along a chain these forward data as it lands, which short slices stand in for. */
         trees.slice_bytes /= 4;
     }
-    return node_trees_plan(schedule, trees, error);
+    return plan_node_trees(schedule, trees, error);
 }
 
 /* Of one channel, for one head. */
@@ -191,12 +243,12 @@ static bool plan_nvls(struct schedule *schedule, struct nccl_plan *plan, struct 
     trees.slice_bytes = (int64_t)(turn_bytes / trees.lanes / 2);
     double link_Bps = local_payload_Bps(schedule) * costs->nvls.efficiency *
                       (many ? costs->nvls.tree_efficiency : 1);
-    double turn_s = ps_to_s(costs->nvls.chunk_ps) +
+    double turn_s = heads * ps_to_s(costs->nvls.chunk_ps) +
                     turn_bytes * node_trees_local_load(schedule, trees) / link_Bps;
     schedule->local_costs =
         (struct hop_costs){costs->nvls.hop_ps, 0, cap_or_none(turn_bytes / trees.lanes / turn_s)};
     schedule->network_costs.delay_ps = costs->protocols[NCCL_SIMPLE].network_hop_ps;
-    return node_trees_plan(schedule, trees, error);
+    return plan_node_trees(schedule, trees, error);
 }
 
 bool nccl_plan_collective(struct schedule *schedule, struct nccl_plan *plan, struct error *error)
@@ -244,14 +296,14 @@ bool nccl_plan_exchange(struct schedule *schedule, struct nccl_plan *plan, struc
     }
     enum nccl_protocol protocol = plan->choice.protocol;
     double wire = 1 + protocols[protocol].flag_share;
-    /* The receiver copies the last chunk out of its FIFO after the wire has gone quiet. */
-    int64_t copy_ps = s_to_ps(fmin(part_bytes, (many ? 128.0 : 512.0) * KIB) /
-                              channel_rate_Bps(schedule, protocol));
+    /* The links idle while the first chunk is copied in and the last out. */
+    int64_t ends_ps =
+        copy_ps(schedule, protocol, fmin(part_bytes, 2 * (many ? 128.0 : 512.0) * KIB));
     const struct protocol_costs *hops = &costs->protocols[protocol];
-    schedule->local_costs = (struct hop_costs){costs->p2p.hop_ps + hops->hop_ps + copy_ps,
+    schedule->local_costs = (struct hop_costs){costs->p2p.hop_ps + hops->hop_ps + ends_ps,
                                                wire / costs->p2p.efficiency - 1, 0};
     schedule->network_costs =
-        (struct hop_costs){costs->p2p.network_hop_ps + hops->network_hop_ps + copy_ps,
+        (struct hop_costs){costs->p2p.network_hop_ps + hops->network_hop_ps + ends_ps,
                            wire / costs->p2p.network_efficiency - 1, 0};
     struct exchange_setup setup = {
         .via_rail = plan->pxn && schedule->request.layout->has_nvlink,

@@ -13,13 +13,13 @@ nccl: # fitted
   generation: ampere
   cpu: amd
   ll: {hop: 0.3us, network_hop: 6.4us, channel_rate: 6.5GB/s}
-  ll128: {hop: 2us, network_hop: 14us, channel_rate: 13GB/s}
-  simple: {hop: 5us, network_hop: 24us, channel_rate: 18GB/s}
-  slice: 7.5us
+  ll128: {hop: 2us, network_hop: 13us, channel_rate: 13GB/s}
+  simple: {hop: 4us, network_hop: 24us, channel_rate: 18GB/s}
+  slice: 3us
   tree_efficiency: 95%
   p2p:
     hop: 3.5us
     network_hop: 29us
     post: 2us # not fitted: NCCL's own figure for this CPU
-    efficiency: 85%
+    efficiency: 92%
     network_efficiency: 90%

@@ -14,14 +14,14 @@ nccl: # fitted
   generation: blackwell
   cpu: intel
   ll: {hop: 0.75us, network_hop: 6.4us, channel_rate: 13GB/s}
-  ll128: {hop: 4.5us, network_hop: 14us, channel_rate: 23GB/s}
-  simple: {hop: 5.2us, network_hop: 24us, channel_rate: 30GB/s}
-  slice: 3.1us
+  ll128: {hop: 4.5us, network_hop: 13us, channel_rate: 23GB/s}
+  simple: {hop: 5.2us, network_hop: 24us, channel_rate: 45GB/s}
+  slice: 2us
   tree_efficiency: 85%
-  nvls: {hop: 5.4us, chunk: 7.3us, efficiency: 85.8%, tree_efficiency: 93%}
+  nvls: {hop: 5.4us, chunk: 0.91us, efficiency: 85.8%, tree_efficiency: 93%}
   p2p:
     hop: 2.7us
     network_hop: 29us
     post: 1us # not fitted: NCCL's own figure for this CPU
-    efficiency: 85%
+    efficiency: 92%
     network_efficiency: 90%

@@ -15,14 +15,14 @@ nccl: # fitted
   generation: hopper
   cpu: intel
   ll: {hop: 0.26us, network_hop: 6.4us, channel_rate: 13GB/s}
-  ll128: {hop: 2.3us, network_hop: 14us, channel_rate: 34GB/s}
+  ll128: {hop: 2.3us, network_hop: 13us, channel_rate: 34GB/s}
   simple: {hop: 2.4us, network_hop: 24us, channel_rate: 30GB/s}
-  slice: 2.9us
+  slice: 1.5us
   tree_efficiency: 83%
-  nvls: {hop: 3.1us, chunk: 2.9us, efficiency: 87.9%, tree_efficiency: 90%}
+  nvls: {hop: 3.1us, chunk: 0.36us, efficiency: 87.9%, tree_efficiency: 90%}
   p2p:
     hop: 2.9us
     network_hop: 29us
     post: 1us # not fitted: NCCL's own figure for this CPU
-    efficiency: 85%
+    efficiency: 92%
     network_efficiency: 90%
