@@ -170,13 +170,13 @@ const char *metric_title(struct document *document, const char *metric)
         return "exposed time";
     }
     const char *dot = strchr(metric, '.');
-    bool has_section = strncmp(metric, "ops.", 4) == 0 || strncmp(metric, "network.", 8) == 0 ||
-                       strncmp(metric, "completion.", 11) == 0;
+    bool has_section = strncmp(metric, "ops.", 4) == 0 || strncmp(metric, "network.", 8) == 0;
     const char *title = "";
     for (const char *part = has_section ? dot + 1 : metric; *part;) {
         int size = (int)strcspn(part, ".");
+        struct label words = words_of_key(label_printf("%.*s", size, part).text);
         title =
-            joined(document, title, " ", words_of_key(label_printf("%.*s", size, part).text).text);
+            joined(document, title, " ", strcmp(words.text, "completion") == 0 ? "" : words.text);
         part += size + (part[size] == '.');
     }
     return title;
@@ -190,6 +190,26 @@ size_t compared_op(const json_t *result)
         }
     }
     return 0;
+}
+
+size_t main_op_index(const json_t *sweep, size_t group)
+{
+    const json_t *result = group_result(sweep, group);
+    const char *metric = field_text(sweep, "metric");
+    const char *name = metric + (strncmp(metric, "ops.", 4) == 0 ? 4 : strlen(metric));
+    size_t size = strcspn(name, ".");
+    FOR_EACH (op, i, size > 0 ? field(result, "ops") : NULL) {
+        if (strlen(field_text(op, "name")) == size &&
+            strncmp(field_text(op, "name"), name, size) == 0) {
+            return i;
+        }
+    }
+    return compared_op(result);
+}
+
+const json_t *main_op(const json_t *sweep, size_t group)
+{
+    return json_array_get(field(group_result(sweep, group), "ops"), main_op_index(sweep, group));
 }
 
 /* A word such as "ring" stands alone; a number, or "none", needs its key. */

@@ -42,6 +42,9 @@ const char *plotted_metric(const json_t *sweep);
 const char *metric_title(struct document *document, const char *metric);
 /* The index of a result's first op that has a closed form or is a training step, else 0. */
 size_t compared_op(const json_t *result);
+/* Of a group's result: the op that the goal names, else that one. */
+size_t main_op_index(const json_t *sweep, size_t group);
+const json_t *main_op(const json_t *sweep, size_t group);
 
 /* Its values on the axes whose bit is set in `axes`: "ring, size 1GB". */
 const char *group_name(struct document *document, const json_t *sweep, size_t group, unsigned axes);

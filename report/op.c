@@ -238,6 +238,7 @@ void write_op(struct document *document, const json_t *op)
     if (field_is(op, "op", "training")) {
         write_training_facts(document, op);
     }
+    write_trace_facts(document, op);
     write_comparison(document, op);
     write_limits(document, op);
     write_exposure(document, op);
@@ -267,6 +268,7 @@ void write_op_briefly(struct document *document, const json_t *op)
     write_formula(document, op);
     write_limits(document, op);
     write_exposure(document, op);
+    write_tail(document, is_unfinished(op) ? NULL : field(op, "completion"));
     if (field_is(op, "binding", "reduction")) {
         write_reduction(document, op);
     }

@@ -187,7 +187,7 @@ void write_run(struct document *document, const json_t *result)
         }
     }
     if (is_page(document)) {
-        draw_completion(document, ops);
+        draw_completion(document, result);
         draw_timeline(document, result);
     }
     write_jobs(document, field(result, "jobs"));

@@ -48,7 +48,9 @@ const char *network_phrase(struct document *document, const json_t *result)
         return "";
     }
     const char *text = "";
-    if (!field_is(result, "fabric.topology", "file")) {
+    /* These two give each link its own rate. */
+    if (!field_is(result, "fabric.topology", "file") &&
+        !field_is(result, "fabric.topology", "custom")) {
         text = around(document, "", field_text(network, "rate"), " links");
     }
     const char *flow_control =

@@ -19,7 +19,10 @@ static const char *work_of_result(struct document *document, const json_t *resul
     const json_t *ops = field(result, "ops");
     const char *text = "";
     for (size_t i = 0; i < MIN(json_array_size(ops), 4); i++) {
-        text = joined(document, text, "; ", work_phrase(document, json_array_get(ops, i)));
+        const json_t *op = json_array_get(ops, i);
+        const char *name = json_array_size(ops) > 1 ? field_text(op, "name") : "";
+        text =
+            joined(document, text, "; ", joined(document, name, ": ", work_phrase(document, op)));
     }
     return joined(document, text, "; ", json_array_size(ops) > 4 ? "and more" : "");
 }
@@ -170,12 +173,6 @@ static size_t sole_leader(const json_t *sweep)
     return json_array_size(comparisons) == 1
                ? index_of(field(json_array_get(comparisons, 0), "leader"))
                : SIZE_MAX;
-}
-
-static const json_t *main_op(const json_t *sweep, size_t group)
-{
-    const json_t *result = group_result(sweep, group);
-    return json_array_get(field(result, "ops"), compared_op(result));
 }
 
 static bool has_note(const json_t *notes, const json_t *note)

@@ -14,7 +14,7 @@ struct column {
         FROM_METRICS,
         FROM_RUN,
         FROM_OP,
-        FROM_COMPARED_OP,
+        FROM_MAIN_OP,
         SHARE_OF_OP,
         INTERVAL,
         DIFFERENCE
@@ -35,10 +35,10 @@ static double column_mean(const json_t *sweep, size_t group, const struct column
         return group_mean(sweep, group, WHOLE_RUN, column->path);
     case FROM_OP:
         return group_mean(sweep, group, column->op, column->path);
-    case FROM_COMPARED_OP:
-        return group_mean(sweep, group, compared_op(group_result(sweep, group)), column->path);
+    case FROM_MAIN_OP:
+        return group_mean(sweep, group, main_op_index(sweep, group), column->path);
     case SHARE_OF_OP: {
-        size_t op = compared_op(group_result(sweep, group));
+        size_t op = main_op_index(sweep, group);
         return group_mean(sweep, group, op, column->path) / group_mean(sweep, group, op, "time_s");
     }
     default:
@@ -56,7 +56,7 @@ static struct label column_text(const json_t *sweep, size_t group, const struct 
                                      : (struct label){""};
     }
     if (column->source == DIFFERENCE) {
-        size_t op = compared_op(group_result(sweep, group));
+        size_t op = main_op_index(sweep, group);
         return show_change(group_mean(sweep, group, op, "time_s"),
                            group_mean(sweep, group, op, "closed_form_s"));
     }
@@ -94,6 +94,17 @@ static void offer(struct columns *columns, const json_t *sweep, struct column co
     }
 }
 
+/* The interval that matters is that of the metric on which the rows are compared. */
+static void offer_interval(struct columns *columns, const json_t *sweep, const char *metric)
+{
+    if (strcmp(metric, plotted_metric(sweep)) == 0) {
+        bool beside_it =
+            columns->count > 0 && strcmp(columns->items[columns->count - 1].path, metric) == 0;
+        offer(columns, sweep,
+              (struct column){beside_it ? "95% CI" : "goal's 95% CI", metric, INTERVAL, false, 0});
+    }
+}
+
 /* Those that the goal names, which a group's metrics hold beside the usual ones. */
 static void offer_goal_metrics(struct document *document, struct columns *columns,
                                const json_t *sweep, const json_t *metrics, bool is_training)
@@ -108,22 +119,25 @@ static void offer_goal_metrics(struct document *document, struct columns *column
             offer(columns, sweep,
                   (struct column){.title = metric_title(document, member.key), .path = member.key});
         }
+        if (strcmp(member.key, "time_s") != 0) {
+            offer_interval(columns, sweep, member.key);
+        }
     }
 }
 
 static void choose_columns(struct document *document, struct columns *columns, const json_t *sweep)
 {
     static const struct column extras[] = {
-        {"algbw", "algbw_Bps", FROM_COMPARED_OP, true, 0},
-        {"busbw", "busbw_Bps", FROM_COMPARED_OP, true, 0},
+        {"algbw", "algbw_Bps", FROM_MAIN_OP, true, 0},
+        {"busbw", "busbw_Bps", FROM_MAIN_OP, true, 0},
         {"peak queue", "network.peak_queue_bytes", FROM_RUN, true, 0},
-        {"flow p99", "completion.time_s.p99", FROM_COMPARED_OP, true, 0},
-        {"step", "step_s", FROM_COMPARED_OP, false, 0},
-        {"compute", "compute_s", FROM_COMPARED_OP, true, 0},
-        {"bubble", "bubble_s", FROM_COMPARED_OP, true, 0},
-        {"network", "communication_s", FROM_COMPARED_OP, false, 0},
+        {"flow p99", "completion.time_s.p99", FROM_MAIN_OP, true, 0},
+        {"step", "step_s", FROM_MAIN_OP, false, 0},
+        {"compute", "compute_s", FROM_MAIN_OP, true, 0},
+        {"bubble", "bubble_s", FROM_MAIN_OP, true, 0},
+        {"network", "communication_s", FROM_MAIN_OP, false, 0},
         {"its share", "communication_s", SHARE_OF_OP, false, 0},
-        {"late", "completion.missed_share", FROM_COMPARED_OP, false, 0},
+        {"late", "completion.missed_share", FROM_MAIN_OP, false, 0},
         {"pauses", "network.pauses", FROM_RUN, true, 0},
         {"drops", "network.drops", FROM_RUN, true, 0},
     };
@@ -132,19 +146,22 @@ static void choose_columns(struct document *document, struct columns *columns, c
         first++;
     }
     const json_t *ops = field(group_result(sweep, first), "ops");
-    const json_t *compared = json_array_get(ops, compared_op(group_result(sweep, first)));
+    const json_t *compared = main_op(sweep, first);
     bool several = json_array_size(ops) > 1;
     offer(columns, sweep,
           (struct column){.title = several ? "whole run" : "simulated", .path = "time_s"});
-    offer(columns, sweep, (struct column){"95% CI", "time_s", INTERVAL, false, 0});
+    offer_interval(columns, sweep, "time_s");
     for (size_t op = 0; several && op < MIN(json_array_size(ops), OP_COLUMNS_MAX); op++) {
         const char *name = shortened(document, field_text(json_array_get(ops, op), "name"), 14);
-        offer(columns, sweep, (struct column){name, "time_s", FROM_OP, false, op});
+        offer(columns, sweep,
+              (struct column){
+                  name, "time_s", FROM_OP,
+                  !field_is(sweep, "metric", "time_s") && op != main_op_index(sweep, first), op});
     }
     const char *whose = several ? shortened(document, field_text(compared, "name"), 14) : "";
     offer(columns, sweep,
           (struct column){joined(document, whose, " ", "closed form"), "closed_form_s",
-                          FROM_COMPARED_OP, false, 0});
+                          FROM_MAIN_OP, false, 0});
     offer(columns, sweep, (struct column){"difference", "time_s", DIFFERENCE, several, 0});
     offer_goal_metrics(document, columns, sweep, field(group_at(sweep, first), "metrics"),
                        field(compared, "step_s") != NULL);
@@ -191,8 +208,9 @@ static const char *remarks(struct document *document, const json_t *sweep, size_
 static const char *chosen_algorithm(struct document *document, const json_t *sweep, size_t g)
 {
     const json_t *result = group_result(sweep, g);
-    const json_t *item = json_array_get(field(result, "scenario.workload"), compared_op(result));
-    const json_t *op = json_array_get(field(result, "ops"), compared_op(result));
+    const json_t *item =
+        json_array_get(field(result, "scenario.workload"), main_op_index(sweep, g));
+    const json_t *op = main_op(sweep, g);
     return field_is(item, "algorithm", "nccl")   ? nccl_choice(document, op)
            : field_is(item, "algorithm", "auto") ? field_text(op, "algorithm")
                                                  : "";
@@ -222,7 +240,9 @@ void write_sweep_table(struct document *document, const json_t *sweep)
         for (size_t c = 0; c < columns.count; c++) {
             table_cell(&table, column_text(sweep, g, &columns.items[c]).text);
         }
-        table_field(&table, group_at(sweep, g), "binding");
+        table_field(&table,
+                    field(group_result(sweep, g), "ops.1") ? main_op(sweep, g) : group_at(sweep, g),
+                    "binding");
         table_cell(&table, chosen_algorithm(document, sweep, g));
         table_cell(&table, group_completed(sweep, g) ? deadline_word(group_at(sweep, g)) : "");
         table_cell(&table, remarks(document, sweep, g));

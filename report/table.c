@@ -223,7 +223,7 @@ void write_rest(struct document *document, size_t count, size_t limit)
 {
     if (count > limit) {
         write_paragraph(document, TONE_QUIET,
-                        phrase(document, "The first %zu of %s; the JSON has them all.", limit,
+                        phrase(document, "The first %zu of %s; the JSON lists the others.", limit,
                                show((double)count, UNIT_COUNT).text));
     }
 }

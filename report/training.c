@@ -1,4 +1,4 @@
-/* Where a training step's time goes, and how jobs slow each other. */
+/* Where the time of a training step or a trace goes, and how jobs slow each other. */
 #include "report/figures/figures.h"
 #include "report/sections.h"
 #include "report/table.h"
@@ -52,6 +52,29 @@ void write_training_facts(struct document *document, const json_t *op)
                       around(document, "", show(field_number(op, "tokens_per_s"), UNIT_COUNT).text,
                              " tokens a second"),
                       "; ", use));
+}
+
+void write_trace_facts(struct document *document, const json_t *op)
+{
+    const json_t *trace = field(op, "trace");
+    if (!trace) {
+        return;
+    }
+    const char *counts =
+        joined(document, counted(document, trace, "operations", "operation"), ", ",
+               joined(document, counted(document, trace, "collectives", "collective"), ", ",
+                      counted(document, trace, "messages", "message")));
+    write_fact(document, "trace", joined(document, field_text(trace, "format"), ": ", counts));
+    write_fact(document, "compute",
+               around(document, "", show_field(op, "compute_s").text, " on the busiest rank"));
+    write_fact(
+        document, "exposed",
+        joined(
+            document, show_field(op, "exposed_s").text, ", ",
+            around(
+                document, "",
+                show(field_number(op, "exposed_s") / field_number(op, "time_s"), UNIT_SHARE).text,
+                " of the time")));
 }
 
 static void add_part(struct table *table, const json_t *op, const char *name, double time_s,

@@ -6,7 +6,7 @@
 /* Of a run. */
 void draw_comparison(struct document *document, const json_t *ops);
 void draw_gap(struct document *document, const json_t *op);
-void draw_completion(struct document *document, const json_t *ops);
+
 void draw_timeline(struct document *document, const json_t *result);
 void draw_fabric(struct document *document, const json_t *result);
 void draw_series(struct document *document, const json_t *result);
@@ -14,6 +14,7 @@ void draw_pause_tree(struct document *document, const json_t *storm);
 
 void draw_jobs(struct document *document, const json_t *jobs);
 /* Of a run or a sweep. */
+void draw_completion(struct document *document, const json_t *object);
 void draw_steps(struct document *document, const json_t *object);
 
 /* Of a sweep: those that suit what it varies. */

@@ -113,12 +113,15 @@ void draw_gap(struct document *document, const json_t *op)
                       field_text(op, "name")));
 }
 
-static void add_tail(struct line_chart *chart, const json_t *op)
+static void add_tail(struct line_chart *chart, const json_t *op, const char *name)
 {
     struct document *document = chart->document;
     const json_t *completion = field(op, "completion");
+    if (!(field_number(completion, "count") > 1) || !field_is(op, "status", "completed") ||
+        chart->series_count == SERIES_MAX) {
+        return;
+    }
     double one_flow = 1 / field_number(completion, "count");
-    const char *name = field_text(op, "name");
     lines_series(chart, (struct series){name, series_colour(chart->series_count),
                                         series_shape(chart->series_count), .line = true});
     double last = 2;
@@ -136,12 +139,17 @@ static void add_tail(struct line_chart *chart, const json_t *op)
         }
         last = slower;
     }
+    for (size_t r = 0; r < chart->rule_count; r++) {
+        if (chart->rules[r].value == field_number(completion, "deadline_s")) {
+            return;
+        }
+    }
     lines_rule(chart, (struct rule){true, field_number(completion, "deadline_s"),
                                     phrase(document, "deadline, %s",
                                            show_field(completion, "deadline_s").text)});
 }
 
-void draw_completion(struct document *document, const json_t *ops)
+void draw_completion(struct document *document, const json_t *object)
 {
     struct line_chart chart = {
         .document = document,
@@ -149,10 +157,14 @@ void draw_completion(struct document *document, const json_t *ops)
         .y = {.title = "flows at least this slow", .unit = UNIT_SHARE, .may_be_log = true},
         .plot_height = 240,
     };
-    FOR_EACH (op, i, ops) {
-        if (field_number(op, "completion.count") > 1 && chart.series_count < SERIES_MAX) {
-            add_tail(&chart, op);
-        }
+    FOR_EACH (op, i, field(object, "ops")) {
+        add_tail(&chart, op, field_text(op, "name"));
+    }
+    for (size_t g = 0; group_count(object) <= SERIES_MAX && g < group_count(object); g++) {
+        const json_t *op = main_op(object, g);
+        add_tail(&chart, op, group_name(document, object, g, ALL_AXES));
+        chart.heading = joined(document, field_text(op, "name"), ", ",
+                               seed_count(object) > 1 ? "under one seed" : "");
     }
     lines_write(&chart, "completion",
                 chart.y.low <= 0.01 ? "The distribution of flow completion times, drawn to show "

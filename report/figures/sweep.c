@@ -60,6 +60,11 @@ static void add_group_bar(struct bar_chart *chart, const json_t *sweep, size_t g
                                      .name = "hidden behind compute"});
     }
     add_interval(chart, sweep, g, row);
+    if (strstr(metric, "completion.time_s.")) {
+        bars_add(chart, (struct bar){row, BAR_MARKER, 0,
+                                     field_number(main_op(sweep, g), "completion.deadline_s"),
+                                     SHAPE_TICK, VERMILION, .name = "deadline"});
+    }
     if (alone && (exposed || strcmp(metric, "time_s") == 0)) {
         bars_add(chart, (struct bar){row, BAR_MARKER, 0, group_mean(sweep, g, 0, "closed_form_s"),
                                      SHAPE_DIAMOND, ORANGE, .name = "closed form"});
@@ -297,6 +302,7 @@ void draw_sweep(struct document *document, const json_t *sweep)
          i++) {
         next = draw_bars(document, sweep, next);
     }
+    draw_completion(document, sweep);
     for (size_t i = 0; i < MIN(json_array_size(comparisons), FIGURES_MAX); i++) {
         draw_pareto(document, sweep, json_array_get(comparisons, i));
     }
