@@ -105,9 +105,13 @@ static const char *hindrance(const struct standing *at)
 {
     const struct account_summary *account = &at->account;
     struct network_totals totals = engine_totals(at->job->runner->engine);
+    if (fabric_has_shared_channel(at->study->fabric) &&
+        (at->job->transfers > 1 || has_company(at->job))) {
+        return "senders collide and back off on the shared channel";
+    }
     if (account->link_bound_s > 1.2 * account->cut.time_s &&
         account->link_bound_s > 0.5 * at->time_s && account->busiest_flows > 1) {
-        return "its flows collide on some paths while others have room";
+        return "on the routes taken, its flows collide on one link";
     }
     if (at->study->scenario->faults.count) {
         return has_company(at->job) ? "faults and other traffic hold it up" : "a fault holds it up";

@@ -15,7 +15,7 @@ struct catalogue {
     struct map collective_by_hash;
 
     struct rank_set all_ranks;
-    struct map domain_by_rank;
+    struct rank_facts *rank_facts; /* by rank, each filled in when first asked for */
 };
 
 /* Plans each schedule again with about `share` of its natural transfers; 1 is natural. */

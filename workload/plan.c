@@ -52,31 +52,39 @@ bool plan_ranks(struct plan *plan, const char *key, const struct rank_set *given
     return true;
 }
 
-static bool domain_of(struct plan *plan, uint32_t rank, uint32_t *domain, struct error *error)
+const struct rank_facts *plan_rank_facts(struct plan *plan, uint32_t rank, struct error *error)
 {
-    struct map *known = &plan->catalogue->domain_by_rank;
-    *domain = map_get(known, rank);
-    if (*domain != NO_INDEX) {
-        return true;
+    const struct fabric *fabric = plan->site->fabric;
+    struct catalogue *catalogue = plan->catalogue;
+    if (!catalogue->rank_facts) {
+        catalogue->rank_facts =
+            arena_alloc(plan->arena, fabric->rank_count, sizeof(struct rank_facts));
     }
+    if (!catalogue->rank_facts) {
+        error_set_no_memory(error);
+        return NULL;
+    }
+    struct rank_facts *facts = &catalogue->rank_facts[rank];
     struct arena arena = {0};
     struct layout layout;
-    bool found = fabric_layout(plan->site->fabric, &rank, 1, &arena, &layout, error);
-    *domain = found ? layout.seats[0].domain : 0;
+    if (!facts->known && fabric_layout(fabric, &rank, 1, &arena, &layout, error)) {
+        *facts = (struct rank_facts){true, layout.seats[0].domain, layout.local.rate_Bps,
+                                     layout.network.rate_Bps};
+    }
     arena_free(&arena);
-    return found && (map_put(known, rank, *domain) || FAIL_MEMORY(error));
+    return facts->known ? facts : NULL;
 }
 
 bool plan_transfers(struct plan *plan, uint32_t from, uint32_t to, int64_t bytes, double count,
                     struct error *error)
 {
-    uint32_t from_domain;
-    uint32_t to_domain;
-    if (!domain_of(plan, from, &from_domain, error) || !domain_of(plan, to, &to_domain, error)) {
+    const struct rank_facts *sender = plan_rank_facts(plan, from, error);
+    const struct rank_facts *receiver = sender ? plan_rank_facts(plan, to, error) : NULL;
+    if (!receiver) {
         return false;
     }
     struct work one = {.largest_transfer_bytes = bytes};
-    if (from_domain == to_domain) {
+    if (sender->domain == receiver->domain) {
         one.local_transfers = 1;
         one.local_bytes = (double)bytes;
     } else {
@@ -253,5 +261,4 @@ void catalogue_free(struct catalogue *catalogue)
     free(catalogue->collectives);
     map_free(&catalogue->group_by_hash);
     map_free(&catalogue->collective_by_hash);
-    map_free(&catalogue->domain_by_rank);
 }

@@ -132,6 +132,15 @@ struct op_kind {
 bool plan_ranks(struct plan *plan, const char *key, const struct rank_set *given,
                 struct rank_set *resolved, struct error *error);
 
+struct rank_facts {
+    bool known;
+    uint32_t domain;
+    double local_rate_Bps, network_rate_Bps; /* of its own links; 0 where it has none */
+};
+
+/* NULL is an error. */
+const struct rank_facts *plan_rank_facts(struct plan *plan, uint32_t rank, struct error *error);
+
 /* Counts transfers of `bytes` each between two ranks in the plan's work. */
 bool plan_transfers(struct plan *plan, uint32_t from, uint32_t to, int64_t bytes, double count,
                     struct error *error);

@@ -20,7 +20,7 @@ static struct member *members_of(struct job *job, const struct group *group)
     }
     struct meetings *meetings = job->meetings;
     uint32_t known = map_get(&meetings->by_group, group->index);
-    if (known != NO_INDEX) {
+    if (known < meetings->count) {
         return meetings->members[known];
     }
     struct member *members = calloc(group->layout.count, sizeof *members);

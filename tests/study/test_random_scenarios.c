@@ -18,11 +18,11 @@ static const char *pick(struct random *random, const char *const *choices, size_
 
 static const char *any_kind(struct random *random, const struct kind *const *kinds)
 {
-    uint32_t count = 0;
-    while (kinds[count]) {
-        count++;
+    const char *name = NULL;
+    for (uint32_t i = 0; kinds[i]; i++) {
+        name = random_below(random, i + 1) ? name : kinds[i]->name;
     }
-    return kinds[random_below(random, count)]->name;
+    return name;
 }
 
 static void add_cluster(struct random *random, struct text *yaml)

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "tests/support/check.h"
+#include "tests/support/scratch.h"
 #include "tests/support/simulate.h"
 
 #define SWITCH(nodes)                                                                              \
@@ -50,6 +51,28 @@ static void an_incast_takes_k_messages_times(void)
     CHECK_EQUAL(number_at(op, "busiest_link.flows"), 8);
     CHECK_CONTAINS(text_at(op, "notes.0"), "no rank sends to itself");
     CHECK_CONTAINS(refusal(SWITCH(2) "workload: [{op: send, from: 1, to: 1, size: 1}]"), "itself");
+}
+
+static void each_port_counts_at_its_own_rate(void)
+{
+    struct scratch scratch = scratch_open();
+    const char *edges = scratch_write(&scratch, "edges",
+                                      "5 1 4\n4\n0 4 80Gbps 0 0\n1 4 8Gbps 0 0\n2 4 8Gbps 0 0\n"
+                                      "3 4 8Gbps 0 0\n");
+    const char *format = "fabric: {topology: file, path: %s}\nworkload: [{%s, size: 1MB}]";
+    json_t *incast = simulate(format, edges, "op: send, from: 1-3, to: 0");
+    CHECK_NEAR(number_at(incast, "ops.0.closed_form_s"), 1e6 / 1e9, 1e-9);
+    json_t *traffic = simulate_check(format, edges, "op: traffic, load: 10%, duration: 1s");
+    CHECK_NEAR(number_at(traffic, "work.sent_bytes"), 0.1 * 13e9, 1e-6);
+    scratch_close(&scratch);
+}
+
+static void collisions_on_a_shared_channel_are_congestion(void)
+{
+    json_t *result = simulate("network: {rate: 1Mbps, latency: 1us, channel: {shared: true}}\n"
+                              "fabric: {topology: switch, nodes: 21}\n"
+                              "workload: [{op: send, from: 1-20, to: 0, size: 8KB}]");
+    CHECK_TEXT(text_at(result, "ops.0.binding"), "congestion");
 }
 
 /* Returns how many flows leave their node of `per_node` ranks. */
@@ -261,6 +284,8 @@ static void another_traffic_class_escapes_a_stalled_ones_pauses(void)
 
 TEST_MAIN(TEST(each_collective_sends_its_known_volume_at_line_rate),
           TEST(a_root_is_a_rank_of_the_fabric), TEST(an_incast_takes_k_messages_times),
+          TEST(each_port_counts_at_its_own_rate),
+          TEST(collisions_on_a_shared_channel_are_congestion),
           TEST(a_permutation_is_one_to_one_with_no_rank_to_itself),
           TEST(off_node_is_the_share_of_flows_that_leave),
           TEST(off_node_on_uneven_nodes_comes_as_near_as_it_can),

@@ -26,7 +26,7 @@ static const struct behaviour behaviour = {.begin = begin};
 /* One way, through one NIC or one GPU's NVLink. */
 struct load {
     uint32_t flows;
-    double bytes;
+    double bytes, rate_Bps;
 };
 
 enum way {
@@ -41,12 +41,15 @@ struct level_load {
     double flows, bytes;
 };
 
-static void add_load(struct level_load *level, uint32_t port, enum way way, int64_t bytes)
+static double load_time_s(const struct load *load)
 {
-    struct load *load = &level->ports[port][way];
-    load->flows++;
-    load->bytes += (double)bytes;
-    if (load->bytes > level->busiest.bytes) {
+    return load->rate_Bps > 0 ? load->bytes / load->rate_Bps : 0;
+}
+
+static void add_load(struct level_load *level, struct load *load, int64_t bytes, double rate_Bps)
+{
+    *load = (struct load){load->flows + 1, load->bytes + (double)bytes, rate_Bps};
+    if (load_time_s(load) > load_time_s(&level->busiest)) {
         level->busiest = *load;
     }
 }
@@ -68,19 +71,28 @@ static bool find_nic_owners(const struct layout *layout, uint32_t *owners)
     return ok;
 }
 
-static bool tally(const struct flow_set *set, struct level_load *local, struct level_load *network)
+static bool tally(struct plan *plan, const struct flow_set *set, struct level_load *local,
+                  struct level_load *network, struct error *error)
 {
     const struct layout *layout = &set->group->layout;
     struct arena arena = {0};
     uint32_t *owners = arena_alloc(&arena, layout->count, sizeof *owners);
     local->ports = arena_alloc(&arena, layout->count, sizeof *local->ports);
     network->ports = arena_alloc(&arena, layout->count, sizeof *network->ports);
-    bool ok = owners && local->ports && network->ports && find_nic_owners(layout, owners);
+    bool ok = (owners && local->ports && network->ports && find_nic_owners(layout, owners)) ||
+              FAIL_MEMORY(error);
     for (const struct pairing *at = set->pairings; ok && at < set->pairings + set->count; at++) {
         bool inside = layout->seats[at->from].domain == layout->seats[at->to].domain;
         struct level_load *level = inside ? local : network;
-        add_load(level, inside ? at->from : owners[at->from], WAY_OUT, at->bytes);
-        add_load(level, inside ? at->to : owners[at->to], WAY_IN, at->bytes);
+        for (enum way way = WAY_OUT; ok && way <= WAY_IN; way++) {
+            uint32_t seat = way == WAY_OUT ? at->from : at->to;
+            const struct rank_facts *end = plan_rank_facts(plan, set->group->ranks[seat], error);
+            ok = end != NULL;
+            if (ok) {
+                add_load(level, &level->ports[inside ? seat : owners[seat]][way], at->bytes,
+                         inside ? end->local_rate_Bps : end->network_rate_Bps);
+            }
+        }
         int64_t latency_ps = layout_latency_ps(layout, at->from, at->to);
         level->latency_ps = MAX(level->latency_ps, latency_ps);
         level->flows++;
@@ -90,28 +102,25 @@ static bool tally(const struct flow_set *set, struct level_load *local, struct l
     return ok;
 }
 
-static double level_time_s(const struct level_load *load, const struct level *level)
+static double level_time_s(const struct level_load *load)
 {
-    return load->flows > 0 && level->rate_Bps > 0
-               ? ps_to_s(load->latency_ps) + load->busiest.bytes / level->rate_Bps
-               : 0;
+    return ps_to_s(load->latency_ps) + load_time_s(&load->busiest);
 }
 
-static bool fill_closed_form(struct plan *plan, const struct level_load *load,
-                             const struct level *level)
+static bool fill_closed_form(struct plan *plan, const struct level_load *load)
 {
     uint32_t flows = MAX(load->busiest.flows, 1);
     struct closed_form *form = &plan->comparison.closed_form;
     *form = (struct closed_form){
-        .time_s = level_time_s(load, level),
+        .time_s = level_time_s(load),
         .latency_s = ps_to_s(load->latency_ps),
         .formula = flows > 1 ? "a + kM/B" : "a + M/B",
     };
-    form->inputs =
-        arena_printf(plan->arena, "%sM = %s, B = %s, a = %s",
-                     flows > 1 ? label_printf("k = %u, ", flows).text : "",
-                     format_size(load->busiest.bytes / flows).text,
-                     format_byte_rate(level->rate_Bps).text, format_time(form->latency_s).text);
+    form->inputs = arena_printf(plan->arena, "%sM = %s, B = %s, a = %s",
+                                flows > 1 ? label_printf("k = %u, ", flows).text : "",
+                                format_size(load->busiest.bytes / flows).text,
+                                format_byte_rate(load->busiest.rate_Bps).text,
+                                format_time(form->latency_s).text);
     plan->comparison.bus_bytes = load->busiest.bytes;
     return form->inputs != NULL;
 }
@@ -123,18 +132,19 @@ bool flow_set_prepare(struct plan *plan, const struct group *group, const struct
         arena_copy(plan->arena, &(struct flow_set){group, pairings, count}, 1, sizeof *set);
     struct level_load local = {0};
     struct level_load network = {0};
-    if (!set || !tally(set, &local, &network)) {
+    if (!set) {
         return FAIL_MEMORY(error);
+    }
+    if (!tally(plan, set, &local, &network, error)) {
+        return false;
     }
     plan->data = set;
     plan->behaviour = &behaviour;
     plan->measures_flows = true;
     plan->comparison =
         (struct comparison){.present = true, .size_bytes = size_bytes, .targets = targets};
-    const struct layout *layout = &group->layout;
-    bool inside = level_time_s(&local, &layout->local) > level_time_s(&network, &layout->network);
-    if (!fill_closed_form(plan, inside ? &local : &network,
-                          inside ? &layout->local : &layout->network)) {
+    if (!fill_closed_form(plan,
+                          level_time_s(&local) > level_time_s(&network) ? &local : &network)) {
         return FAIL_MEMORY(error);
     }
     plan->work = (struct work){

@@ -58,7 +58,7 @@ static const struct key keys[] = {
 struct traffic {
     struct traffic_params params; /* with its ranks spelt out */
     struct size_cdf cdf;
-    double gap_s; /* between one sender's flows, on average */
+    double *gaps_s; /* between each sender's flows, on average */
 };
 
 struct sender {
@@ -76,7 +76,7 @@ static void wait_for_next(struct job *job, uint32_t index, bool first)
     struct random *random = &((struct sender *)job->state)[index].random;
     int64_t gap_ps = params->period_ps;
     if (params->period_ps == KEY_UNSET) {
-        gap_ps = s_to_ps(traffic->gap_s * random_exponential(random));
+        gap_ps = s_to_ps(traffic->gaps_s[index] * random_exponential(random));
     } else if (first) {
         gap_ps =
             params->phase == PHASE_ALIGNED ? 0 : (int64_t)((double)gap_ps * random_share(random));
@@ -171,24 +171,53 @@ static bool read_sizes(struct plan *plan, struct traffic *traffic, struct error 
     return ok;
 }
 
-/* The rate of a sender's link: its NIC's, or NVLink's where no flow leaves the domain. */
-static bool find_rate(struct plan *plan, const struct traffic_params *params, double *rate_Bps,
+/* The domain that holds every receiver, or NO_INDEX. */
+static bool find_common_domain(struct plan *plan, const struct rank_set *to, uint32_t *domain,
+                               struct error *error)
+{
+    for (uint32_t i = 0; i < to->count && (!i || *domain != NO_INDEX); i++) {
+        const struct rank_facts *receiver = plan_rank_facts(plan, to->ranks[i], error);
+        if (!receiver) {
+            return false;
+        }
+        *domain = !i || receiver->domain == *domain ? receiver->domain : NO_INDEX;
+    }
+    return true;
+}
+
+/* A load is a share of the sender's own NIC, or of NVLink if none of its flows leaves the domain.
+ */
+static bool find_gaps(struct plan *plan, struct traffic *traffic, double mean_bytes,
                       struct error *error)
 {
-    const struct group *from = plan_group(plan, "", params->from.ranks, params->from.count, error);
-    const struct group *to =
-        from ? plan_group(plan, "", params->to.ranks, params->to.count, error) : NULL;
-    if (!to) {
+    const struct traffic_params *params = &traffic->params;
+    uint32_t domain = NO_INDEX;
+    traffic->gaps_s = arena_alloc(plan->arena, params->from.count, sizeof *traffic->gaps_s);
+    if (!traffic->gaps_s) {
+        return FAIL_MEMORY(error);
+    }
+    if (!find_common_domain(plan, &params->to, &domain, error)) {
         return false;
     }
-    bool inside = true;
-    for (const struct group *group = from; inside && group; group = group == to ? NULL : to) {
-        for (uint32_t i = 0; i < group->layout.count; i++) {
-            inside &= group->layout.seats[i].domain == from->layout.seats[0].domain;
+    for (uint32_t i = 0; i < params->from.count; i++) {
+        uint32_t rank = params->from.ranks[i];
+        const struct rank_facts *sender = plan_rank_facts(plan, rank, error);
+        if (!sender) {
+            return false;
+        }
+        double rate_Bps =
+            sender->domain == domain ? sender->local_rate_Bps : sender->network_rate_Bps;
+        if (!has_receiver(params, rank)) {
+            traffic->gaps_s[i] = (double)INFINITY;
+        } else if (params->period_ps != KEY_UNSET) {
+            traffic->gaps_s[i] = ps_to_s(params->period_ps);
+        } else if (rate_Bps > 0) {
+            traffic->gaps_s[i] = mean_bytes / (params->load * rate_Bps);
+        } else {
+            return FAIL_KEY(error, "from", "rank %u has no link to send on; leave it out", rank);
         }
     }
-    *rate_Bps = inside ? from->layout.local.rate_Bps : from->layout.network.rate_Bps;
-    return *rate_Bps > 0 || FAIL_KEY(error, "from", "these ranks have no link to send on");
+    return true;
 }
 
 /* A few receivers stand for all, in the split between NVLink and the network. */
@@ -196,11 +225,13 @@ static bool count_work(struct plan *plan, const struct traffic *traffic, double 
                        struct error *error)
 {
     const struct traffic_params *params = &traffic->params;
-    double flows = ps_to_s(params->duration_ps) / traffic->gap_s;
+    double all_flows = 0;
     uint32_t tries = MIN(params->to.count, 8);
     uint32_t senders = 0;
     for (uint32_t i = 0; i < params->from.count; i++) {
         uint32_t from = params->from.ranks[i];
+        double flows = ps_to_s(params->duration_ps) / traffic->gaps_s[i];
+        all_flows += flows;
         senders += has_receiver(params, from);
         for (uint32_t k = 0; k < tries && has_receiver(params, from); k++) {
             uint32_t to = params->to.ranks[(size_t)k * params->to.count / tries];
@@ -212,10 +243,14 @@ static bool count_work(struct plan *plan, const struct traffic *traffic, double 
     if (params->cdf_path) {
         plan->work.largest_transfer_bytes = size_cdf_bytes(&traffic->cdf, 1);
     }
-    plan->work.other_tasks = flows * senders;
+    double gap_s = ps_to_s(params->duration_ps) * senders / all_flows;
+    warn(&plan->notes, "a sender offers %s: %s every %s%s",
+         format_bit_rate(mean_bytes / gap_s).text, format_size(mean_bytes).text,
+         format_time(gap_s).text, params->load > 0 ? " on average" : "");
+    plan->work.other_tasks = all_flows;
     plan->work.time_s = ps_to_s(params->duration_ps);
     plan->work.flows_per_nic = params->to.count;
-    double opened = flows * senders * (double)plan->item->repeat;
+    double opened = all_flows * (double)plan->item->repeat;
     if (params->load > 0 && params->connections == KEY_UNSET && opened > NEW_CONNECTIONS_MAX) {
         return FAIL_KEY(error, "duration",
                         "about %s flows would each open a connection, and the limit is %s; shorten "
@@ -246,17 +281,9 @@ static bool prepare(struct plan *plan, void *given, struct error *error)
                         params->to.ranks[0]);
     }
     double mean_bytes = params->cdf_path ? traffic->cdf.mean_bytes : (double)params->size_bytes;
-    double rate_Bps = 0;
-    traffic->gap_s = ps_to_s(params->period_ps);
-    if (params->load > 0) {
-        if (!find_rate(plan, params, &rate_Bps, error)) {
-            return false;
-        }
-        traffic->gap_s = mean_bytes / (params->load * rate_Bps);
+    if (!find_gaps(plan, traffic, mean_bytes, error)) {
+        return false;
     }
-    warn(&plan->notes, "each sender offers %s: %s every %s%s",
-         format_bit_rate(mean_bytes / traffic->gap_s).text, format_size(mean_bytes).text,
-         format_time(traffic->gap_s).text, params->load > 0 ? " on average" : "");
     plan->data = traffic;
     plan->behaviour = &behaviour;
     plan->measures_flows = true;
