@@ -11,5 +11,5 @@ bool channels_build(struct engine *engine);
 /* Keeps the hold on the chunk's port until each of its packets has had a slot to itself. */
 void channel_contend(struct engine *engine, const struct chunk *chunk);
 
-void channel_attempt(struct engine *engine, uint32_t station);
+void channel_attempt(struct engine *engine, uint32_t station_index);
 void channel_end_slot(struct engine *engine, uint32_t channel);

@@ -13,11 +13,11 @@ void forward_timer(struct engine *engine, enum event_kind kind, uint64_t argumen
 void forward_inject(struct engine *engine, uint32_t lane, const struct chunk *chunk);
 
 /* Starts the port's next frame, if it is free and has one. */
-void port_wake(struct engine *engine, uint32_t port);
+void port_wake(struct engine *engine, uint32_t port_index);
 /* Ends one of the port's holds. */
-void port_release(struct engine *engine, uint32_t port);
+void port_release(struct engine *engine, uint32_t port_index);
 
 /* Counts a chunk's packets as lost, and frees it. */
-void chunk_lose(struct engine *engine, uint32_t chunk);
+void chunk_lose(struct engine *engine, uint32_t chunk_index);
 /* Call when the port's link or watchdog changes what it drops. */
-void port_update_drops(struct engine *engine, uint32_t port);
+void port_update_drops(struct engine *engine, uint32_t port_index);

@@ -8,5 +8,5 @@ void messages_note_leaving(struct engine *engine, struct message *message, int64
                            int64_t link_latency_ps);
 
 /* Reports the connection's oldest undelivered message. Pointers into the engine go stale. */
-void messages_deliver_next(struct engine *engine, uint32_t connection);
+void messages_deliver_next(struct engine *engine, uint32_t connection_index);
 void messages_free_oldest(struct engine *engine, struct connection *connection);

@@ -13,10 +13,11 @@ static inline bool recovery_is_probing(const struct transport *transport)
 }
 
 void recovery_take_feedback(struct engine *engine, const struct chunk *chunk);
-void recovery_note_sent(struct engine *engine, uint32_t connection, const struct chunk *chunk);
+void recovery_note_sent(struct engine *engine, uint32_t connection_index,
+                        const struct chunk *chunk);
 /* Starts the timer if bytes are unacknowledged and none runs. */
-void recovery_keep_timer(struct engine *engine, uint32_t connection);
-void recovery_timer_fires(struct engine *engine, uint32_t connection);
+void recovery_keep_timer(struct engine *engine, uint32_t connection_index);
+void recovery_timer_fires(struct engine *engine, uint32_t connection_index);
 
 /* True if its receiver keeps what arrives out of order. */
 bool recovery_is_selective(const struct engine *engine, const struct connection *connection);

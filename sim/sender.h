@@ -7,7 +7,7 @@
 bool sender_next_chunk(struct engine *engine, uint32_t lane, struct chunk *chunk);
 
 /* Puts the connection among its lane's senders, if it has something to send. */
-void sender_wake(struct engine *engine, uint32_t connection);
+void sender_wake(struct engine *engine, uint32_t connection_index);
 /* The same after a change of route, which may have left it with no timer running. */
-void sender_resume(struct engine *engine, uint32_t connection);
-void sender_unlist(struct engine *engine, uint32_t lane, uint32_t connection);
+void sender_resume(struct engine *engine, uint32_t connection_index);
+void sender_unlist(struct engine *engine, uint32_t lane, uint32_t connection_index);

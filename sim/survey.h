@@ -13,7 +13,7 @@ struct port_totals {
     bool of_switch;
 };
 
-struct port_totals engine_port_totals(const struct engine *engine, uint32_t port);
+struct port_totals engine_port_totals(const struct engine *engine, uint32_t port_index);
 
 /* The fullest that any buffer got, against its pause level, credit limit or size. */
 double engine_peak_buffer_share(const struct engine *engine);

@@ -4,7 +4,7 @@
 #include "sim/paths.h"
 
 /* The rest of transmit(), for any chunk on any port. */
-void transmit_in_full(struct engine *engine, uint32_t port, uint32_t chunk);
+void transmit_in_full(struct engine *engine, uint32_t port, uint32_t chunk_index);
 
 /* Has a chunk that is not in the pool arrive over its lane. */
 void transmit_copy(struct engine *engine, const struct delay *reach, const struct chunk *chunk);

@@ -159,7 +159,7 @@ static void the_series_add_up_to_the_bytes_sent(void)
     double time_s = rig_run(rig);
     struct series_view series = engine_series(rig->engine);
     CHECK_BETWEEN(time_s / ps_to_s(series.bin_ps), series.bin_count - 1, series.bin_count);
-    CHECK_BETWEEN(series.bin_count, SERIES_BINS / 2, SERIES_BINS);
+    CHECK_BETWEEN(series.bin_count, 0.5 * SERIES_BINS, SERIES_BINS);
     int matches = 0;
     for (uint32_t i = 0; i < series.port_count; i++) {
         double bytes = 0;
