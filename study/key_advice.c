@@ -24,6 +24,22 @@ bool keys_could_take(const struct key *keys, const char *name)
     return false;
 }
 
+const char *keys_shorthand_member(const struct key *keys, const char *name)
+{
+    const char *member = NULL;
+    for (const struct key *key = keys; !member && key_exists(key); key++) {
+        if (key->shorthand && names_match(key->name, name)) {
+            return key->members->name;
+        }
+        member = keys_shorthand_member(key->type == KEY_LIST ? key->members->members : key->members,
+                                       name);
+        for (size_t i = 0; !member && key->type == KEY_KIND && key->kinds[i]; i++) {
+            member = keys_shorthand_member(key->kinds[i]->keys, name);
+        }
+    }
+    return member;
+}
+
 /* Offers and lists the keys that apply with the kinds chosen. */
 static void gather(const struct key *keys, const void *target, struct nearest_name *nearest,
                    struct text *names)

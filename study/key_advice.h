@@ -6,6 +6,9 @@
 /* True if the table, or any kind that it could choose, has the key. */
 bool keys_could_take(const struct key *keys, const char *name);
 
+/* The member that a plain value stands for, in a group of that name at any depth; or NULL. */
+const char *keys_shorthand_member(const struct key *keys, const char *name);
+
 /* Each fills the error's message. `target` holds the kinds that were chosen. `outermost` is the
  * table of the whole document, in which a key written in the wrong section is sought. `others`,
  * NULL or ending with NULL, are further keys to suggest. */

@@ -7,6 +7,8 @@
 #include "base/ascii.h"
 #include "base/names.h"
 #include "study/item_names.h"
+#include "study/key_advice.h"
+#include "study/scenario.h"
 
 #define PATH_MAX_BYTES 1024
 
@@ -105,12 +107,25 @@ static bool refuse_item(const struct tree *list, const char *typed, struct arena
                 typed, nearest.best ? nearest.best : names[0], list->count - 1);
 }
 
+/* A path may reach inside a short form: `model: llama3-8b` is `model: {preset: llama3-8b}`. */
+static bool spell_out(struct tree *plain, struct arena *arena, struct error *error)
+{
+    struct tree member = *plain;
+    member.key = plain->key ? keys_shorthand_member(scenario_keys, plain->key) : NULL;
+    if (!member.key) {
+        return FAIL(error, "%.80s is a plain value, with no keys inside; set it as a whole",
+                    plain->key ? plain->key : plain->text);
+    }
+    plain->type = TREE_MAP;
+    plain->text = NULL;
+    return tree_put(plain, 0, &member, arena) || FAIL_MEMORY(error);
+}
+
 static bool set_below(struct tree *parent, const char *path, const struct tree *value,
                       struct arena *arena, struct error *error)
 {
-    if (parent->type == TREE_TEXT) {
-        return FAIL(error, "%.80s is a plain value, with no keys inside; set it as a whole",
-                    parent->key ? parent->key : parent->text);
+    if (parent->type == TREE_TEXT && !spell_out(parent, arena, error)) {
+        return false;
     }
     if (!tree_given(parent)) {
         parent->type = ascii_is_digit(path[0]) ? TREE_LIST : TREE_MAP;

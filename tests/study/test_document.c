@@ -48,6 +48,19 @@ static void set_reaches_any_key(void)
     check_set("faults.0", "{kind: loss, probability: 1e-6}", "\"kind\":\"loss\"");
 }
 
+static void set_reaches_inside_a_short_form_and_keeps_its_value(void)
+{
+    struct error error = {0};
+    struct document *document =
+        open_text("network: {jitter: 5us}\nworkload: [{op: training, model: llama3-8b}]");
+    REQUIRE(document_override(document, "workload.0.model.layers", "8", &error));
+    REQUIRE(document_override(document, "network.jitter.distribution", "normal", &error));
+    CHECK_TEXT(document_get(document, "workload.0.model.preset")->text, "llama3-8b");
+    CHECK_TEXT(document_get(document, "workload.0.model.layers")->text, "8");
+    CHECK_TEXT(document_get(document, "network.jitter.range")->text, "5us");
+    document_destroy(document);
+}
+
 static void a_job_goes_by_its_name(void)
 {
     struct error error = {0};
@@ -218,7 +231,7 @@ static void an_example_loads_by_name_and_a_near_miss_is_named(void)
     CHECK_CONTAINS(error.message, builtin_examples[0].name);
 }
 
-TEST_MAIN(TEST(set_reaches_any_key), TEST(a_job_goes_by_its_name), TEST(a_bad_set_is_blamed_on_set),
+TEST_MAIN(TEST(set_reaches_any_key), TEST(set_reaches_inside_a_short_form_and_keeps_its_value), TEST(a_job_goes_by_its_name), TEST(a_bad_set_is_blamed_on_set),
           TEST(a_copy_changes_alone_and_outlives_its_original), TEST(setting_a_swept_key_pins_it),
           TEST(an_unused_key_is_forgiven_only_if_another_point_uses_it),
           TEST(an_error_is_placed_at_its_key_or_else_its_section),
