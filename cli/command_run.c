@@ -4,6 +4,7 @@
 #include "cli/delivery.h"
 #include "cli/supervisor.h"
 #include "cli/sweep_runner.h"
+#include "study/sweep_points.h"
 
 #include <sched.h>
 
@@ -76,6 +77,17 @@ static bool check_flags_apply(const struct arguments *arguments, const struct sw
     return true;
 }
 
+static bool check_format_applies(const struct arguments *arguments, const struct sweep *sweep,
+                                 struct error *error)
+{
+    enum output_format format;
+    return command_format(arguments, &format, error) &&
+           (format != OUTPUT_NCCL_TESTS || !sweep_lacks_collectives(sweep) ||
+            FAIL_KEY(error, "--format",
+                     "nccl-tests lists collectives, and this workload has none; use an op such as "
+                     "allreduce, or another format"));
+}
+
 static json_t *run_alone(const struct sweep *sweep, struct run_options options, struct error *error)
 {
     struct scenario *scenario = sweep_scenario(sweep, 0, error);
@@ -103,9 +115,10 @@ static int run(const struct arguments *arguments)
     json_t *result = NULL;
     if (read_options(arguments, &options, &error) && command_load(arguments, &sweep, &error) &&
         check_flags_apply(arguments, &sweep, &error) &&
+        check_format_applies(arguments, &sweep, &error) &&
         delivery_open(arguments, options.out_folder, &delivery, &error)) {
         options.run.detail = options.out_folder || delivery.timeline;
-        result = sweep.is_experiment ? run_sweep(&sweep, &options, &error)
+        result = sweep.is_experiment ? run_sweep(&sweep, &options, &delivery.setback, &error)
                                      : run_alone(&sweep, options.run, &error);
     }
     sweep_free(&sweep);

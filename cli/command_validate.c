@@ -23,6 +23,15 @@ static json_t *compare(const struct arguments *arguments, const struct sweep *sw
     return result;
 }
 
+static bool check_format_applies(const struct arguments *arguments, struct error *error)
+{
+    enum output_format format;
+    return command_format(arguments, &format, error) &&
+           (format != OUTPUT_NCCL_TESTS ||
+            FAIL_KEY(error, "--format",
+                     "nccl-tests has no room for two times a row; give table, json or csv"));
+}
+
 static int validate(const struct arguments *arguments)
 {
     struct error error = {0};
@@ -32,7 +41,7 @@ static int validate(const struct arguments *arguments)
     if (strcmp(arguments->operands[0], "-") == 0 && strcmp(arguments->operands[1], "-") == 0) {
         error_set(&error, ERROR_INPUT,
                   "the scenario and the log cannot both be standard input; name a file for one");
-    } else if (command_load(arguments, &sweep, &error) &&
+    } else if (check_format_applies(arguments, &error) && command_load(arguments, &sweep, &error) &&
                delivery_open(arguments, argument(arguments, &out_flag), &delivery, &error)) {
         result = compare(arguments, &sweep, &error);
     }

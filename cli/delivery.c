@@ -69,6 +69,9 @@ static int deliver(const struct delivery *delivery, const json_t *result, struct
     if (!printed) {
         code = worse(code, error);
     }
+    if (delivery->setback.kind != ERROR_NONE) {
+        code = worse(code, &delivery->setback);
+    }
     if (saved) {
         console_note("The report is %s", path_join(delivery->folder.path, "report.html").text);
     }

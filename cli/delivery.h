@@ -10,7 +10,8 @@ struct delivery {
     enum output_format format;
     struct out_folder folder;
     const char *timeline;
-    bool keeps_result; /* the folder's result.json is the source, and is left alone */
+    bool keeps_result;    /* the folder's result.json is the source, and is left alone */
+    struct error setback; /* that the result survived, and that still decides the exit code */
 };
 
 /* Refuses, before anything runs, a place that cannot be written. `folder` may be NULL. */

@@ -29,6 +29,7 @@ struct runner {
     struct point_store store; /* open only with an out folder */
     struct supervisor supervisor;
     json_t *points;
+    struct error *setback;
     struct slot *slots;
     size_t slot_count, running;
     size_t next_point, done;
@@ -163,6 +164,11 @@ static bool record(struct runner *runner, const struct slot *slot, struct error 
         return point_set_failure(point, "timed-out", cause, error);
     }
     describe_failure(worker, cause);
+    if (WIFEXITED(worker->wait_status) && WEXITSTATUS(worker->wait_status) == EXIT_CANNOT_GO_ON &&
+        runner->setback->kind == ERROR_NONE) {
+        error_set(runner->setback, ERROR_SYSTEM, "point %zu of %zu could not go on: %.900s",
+                  slot->point + 1, runner->sweep->point_count, cause);
+    }
     return worker->stopping || point_set_failure(point, "failed", cause, error);
 }
 
@@ -264,11 +270,12 @@ static void show_checking(void *progress, double share_done)
 }
 
 json_t *run_sweep(const struct sweep *sweep, const struct sweep_options *options,
-                  struct error *error)
+                  struct error *setback, struct error *error)
 {
     struct runner runner = {
         .sweep = sweep,
         .options = options,
+        .setback = setback,
         .slot_count = MIN(options->workers, sweep->point_count),
     };
     runner.slots = calloc(runner.slot_count, sizeof *runner.slots);

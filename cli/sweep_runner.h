@@ -15,6 +15,7 @@ struct sweep_options {
     struct run_options run; /* its flags are passed on */
 };
 
-/* The sweep's result, which is partial after Ctrl-C. */
+/* The sweep's result, which is partial after Ctrl-C. A worker that could not go on, for lack of
+ * memory or a failed write, fails only its own point; the first such is told in `setback`. */
 json_t *run_sweep(const struct sweep *sweep, const struct sweep_options *options,
-                  struct error *error);
+                  struct error *setback, struct error *error);

@@ -37,6 +37,33 @@ struct scenario *sweep_point_scenario(const struct sweep *sweep, size_t point, s
     return scenario;
 }
 
+static bool has_collective(const struct scenario *scenario)
+{
+    const struct item_spec *items = scenario->workload.items;
+    for (size_t i = 0; i < scenario->workload.count; i++) {
+        for (int kind = COLLECTIVE_ALLREDUCE; kind <= COLLECTIVE_SENDRECV; kind++) {
+            if (strcmp(items[i].op.kind->name, collective_name((enum collective)kind)) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool sweep_lacks_collectives(const struct sweep *sweep)
+{
+    bool lacks = true;
+    for (size_t group = 0; lacks && group < sweep->group_count; group++) {
+        struct error left_to_the_run = {0};
+        struct scenario *scenario = sweep_scenario(sweep, group, &left_to_the_run);
+        lacks = scenario && !has_collective(scenario);
+        if (scenario) {
+            scenario_destroy(scenario);
+        }
+    }
+    return lacks;
+}
+
 /* `seed` stays negative if the scenario cannot be read. */
 static bool check_group(const struct sweep *sweep, size_t group, int64_t *seed, struct error *error)
 {

@@ -16,6 +16,9 @@ json_t *sweep_points(const struct sweep *sweep, const struct sweep_check_options
 /* The scenario of one point, with its own seed. */
 struct scenario *sweep_point_scenario(const struct sweep *sweep, size_t point, struct error *error);
 
+/* True if every group can be read, and none has a collective as an item. */
+bool sweep_lacks_collectives(const struct sweep *sweep);
+
 bool point_is_pending(const json_t *point);
 /* Takes over `result`, whatever it returns. */
 bool point_set_result(json_t *point, json_t *result, struct error *error);

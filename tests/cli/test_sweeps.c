@@ -197,6 +197,17 @@ static void a_size_sweep_prints_as_csv_and_as_nccl_tests_does(void)
         "1000000\n2000000\n3000000\n");
 }
 
+static void the_layout_of_nccl_tests_is_refused_before_a_run_with_no_collective(void)
+{
+    CHECK_EXIT(shell(ENDLESS, "weft run - --format nccl-tests"), 2, "has none");
+    CHECK_EXIT(shell(ENDLESS "sweep: {run.seed: [1, 2]}\n", "weft run - --format nccl-tests"), 2,
+               "has none");
+    CHECK_EXIT(shell(SMALL, "weft validate - absent.log --format nccl-tests"), 2, "--format");
+    CHECK_EXIT(shell(SMALL "sweep: {workload.a.op: [permutation, allreduce]}\n",
+                     "weft run - --format nccl-tests"),
+               0, "");
+}
+
 TEST_MAIN(TEST(every_combination_runs_with_the_last_key_fastest),
           TEST(a_sweeps_saved_scenario_runs_to_the_same_result),
           TEST(ranges_hold_both_ends_and_the_values_between),
@@ -206,4 +217,5 @@ TEST_MAIN(TEST(every_combination_runs_with_the_last_key_fastest),
           TEST(topo_compares_each_fabric_of_a_sweep_once_and_states_the_basis),
           TEST(flags_reach_every_point), TEST(bad_sweeps_are_refused_before_anything_runs),
           TEST(keep_going_records_the_points_that_cannot_run),
-          TEST(a_size_sweep_prints_as_csv_and_as_nccl_tests_does))
+          TEST(a_size_sweep_prints_as_csv_and_as_nccl_tests_does),
+          TEST(the_layout_of_nccl_tests_is_refused_before_a_run_with_no_collective))

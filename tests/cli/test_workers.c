@@ -64,6 +64,17 @@ static void a_worker_that_dies_is_recorded_and_the_rest_go_on(void)
     CHECK_TEXT(text_at(outcome.json, "points.2.status"), "completed");
 }
 
+static void a_worker_that_cannot_write_makes_the_sweep_exit_3_with_its_result(void)
+{
+    shell("#!/bin/sh\nmkdir once 2> /dev/null && exec \"$@\" > /dev/full\nexec \"$@\"\n",
+          "cat > full-once; chmod +x full-once");
+    struct outcome outcome =
+        shell(THREE_SIZES, "weft run - --json --workers 1 --launcher ./full-once");
+    CHECK_EXIT(outcome, 3, "point 1 of 3 could not go on");
+    CHECK_CONTAINS(text_at(outcome.json, "points.0.error"), "cannot write");
+    CHECK_TEXT(text_at(outcome.json, "points.2.status"), "completed");
+}
+
 static void a_point_past_its_time_limit_is_recorded(void)
 {
     struct outcome outcome = shell(ENDLESS "sweep: {run.seed: [1, 2]}\n",
@@ -149,6 +160,7 @@ TEST_MAIN(TEST(ctrl_c_gives_the_partial_result_of_a_run),
           TEST(ctrl_c_keeps_the_finished_points_of_a_sweep),
           TEST(a_killed_sweep_leaves_no_worker_and_resumes),
           TEST(a_worker_that_dies_is_recorded_and_the_rest_go_on),
+          TEST(a_worker_that_cannot_write_makes_the_sweep_exit_3_with_its_result),
           TEST(a_point_past_its_time_limit_is_recorded),
           TEST(a_point_runs_again_only_if_something_it_depends_on_changed),
           TEST(a_sweep_resumes_after_a_full_disk),
