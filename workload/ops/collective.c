@@ -94,7 +94,7 @@ static void done(struct job *job, uint64_t token)
 {
     enum step step = (enum step)(token >> 32);
     if (step != STEP_DECODE) {
-        take_step(job, step + 1, (uint32_t)token);
+        take_step(job, step == STEP_ENCODE ? STEP_JOIN : STEP_DECODE, (uint32_t)token);
     }
 }
 
