@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -50,19 +51,33 @@ static uint64_t hash_input(const char *path)
 {
     uint64_t hash = 0;
     hash_file(path, &hash);
-    const char *rank = NULL;
-    const char *name = strrchr(path, '/');
-    for (const char *at = name ? strstr(name, ".0.") : NULL; at; at = strstr(at + 1, ".0.")) {
-        rank = at;
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    const char *end = NULL;
+    for (const char *at = strstr(name, "0.et"); at; at = strstr(at + 1, "0.et")) {
+        end = at;
     }
-    for (size_t next = 1; rank; next++) {
-        struct path other;
-        snprintf(other.text, sizeof other.text, "%.*s.%zu%s", (int)(rank - path), path, next,
-                 rank + 2);
-        if (!hash_file(other.text, &hash)) {
-            break;
+    if (!end) {
+        return hash;
+    }
+    while (end > name && end[-1] == '0') {
+        end--;
+    }
+    struct path folder;
+    snprintf(folder.text, sizeof folder.text, "%.*s.", (int)(name - path), path);
+    DIR *listing = opendir(folder.text);
+    if (!listing) {
+        return hash;
+    }
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        uint64_t other = hash_text(0, entry->d_name);
+        if (strncmp(entry->d_name, name, (size_t)(end - name)) == 0 &&
+            strstr(entry->d_name, ".et") &&
+            hash_file(path_join(folder.text, entry->d_name).text, &other)) {
+            hash += other; /* a folder has no order */
         }
     }
+    closedir(listing);
     return hash;
 }
 

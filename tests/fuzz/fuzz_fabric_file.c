@@ -1,5 +1,4 @@
 /* Fuzzes the readers of fabric files, and what is then worked out from the graph. */
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "tests/fuzz/fuzz.h"
@@ -48,8 +47,8 @@ static void examine(const struct fabric *fabric, struct arena *arena)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    int file = memfd_create("fabric", 0);
-    INSIST(file >= 0 && write(file, data, size) == (ssize_t)size);
+    struct label path;
+    int file = fuzz_file(data, size, &path);
     struct arena arena = {0};
     struct error error = {0};
     struct warnings warnings = {0};
@@ -60,8 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
            keys_defaults(fabric_keys, &spec, &arena, &error) &&
            keys_defaults(wire_keys, &wire, &arena, &error) &&
            keys_set(fabric_keys, &spec, "topology", "file", &arena, &error) &&
-           keys_set(fabric_keys, &spec, "path", label_printf("/proc/self/fd/%d", file).text, &arena,
-                    &error));
+           keys_set(fabric_keys, &spec, "path", path.text, &arena, &error));
     struct fabric *fabric = fabric_survey(&node, &spec, &wire, 1, &warnings, &error);
     if (fuzz_accepted(fabric != NULL, &error) && fabric) {
         examine(fabric, &arena);

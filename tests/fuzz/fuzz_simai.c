@@ -1,0 +1,8 @@
+/* Any SimAI workload is refused, or runs to a status. */
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_file_item(data, size, size % 4 ? "" : "algorithm: hierarchical");
+    return 0;
+}
