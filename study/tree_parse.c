@@ -127,8 +127,9 @@ static bool read_list(struct reader *reader, struct tree *tree)
         }
         bool after_bare_comma = reader->event.start_mark.index == reader->previous_end + 1;
         struct tree previous = item;
+        size_t index = reader->stack_count - first;
         if (!read_value(reader, &item) || !push(reader, &item)) {
-            error_under(reader->error, "%zu", reader->stack_count - first);
+            error_under(reader->error, "%zu", index);
             return false;
         }
         if (after_bare_comma && is_split_decimal(&previous, &item)) {
