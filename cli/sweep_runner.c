@@ -5,6 +5,7 @@
 #include "cli/point_store.h"
 #include "cli/supervisor.h"
 #include "cli/worker.h"
+#include "study/json_share.h"
 #include "study/sweep_points.h"
 
 #include <errno.h>
@@ -29,6 +30,7 @@ struct runner {
     struct point_store store; /* open only with an out folder */
     struct supervisor supervisor;
     json_t *points;
+    json_t *last_result; /* owned by its point */
     struct error *setback;
     struct slot *slots;
     size_t slot_count, running;
@@ -58,6 +60,17 @@ static char *make_request(struct runner *runner, size_t point, struct label *nam
     return request;
 }
 
+/* Most of a result is the same in every point, and all are held until the sweep ends. */
+static bool keep_result(struct runner *runner, json_t *point, json_t *result, struct error *error)
+{
+    json_share(result, runner->last_result);
+    if (!point_set_result(point, result, error)) {
+        return false;
+    }
+    runner->last_result = result;
+    return true;
+}
+
 static bool resume(struct runner *runner, struct error *error)
 {
     if (!point_store_open(runner->options->out_folder, &runner->store, error)) {
@@ -77,7 +90,7 @@ static bool resume(struct runner *runner, struct error *error)
         free(request);
         json_t *result = point_store_load(&runner->store, &name);
         found += result != NULL;
-        if (result && !point_set_result(point, result, error)) {
+        if (result && !keep_result(runner, point, result, error)) {
             return false;
         }
     }
@@ -152,7 +165,7 @@ static bool record(struct runner *runner, const struct slot *slot, struct error 
     const char *status = json_string_value(json_object_get(result, "status"));
     bool finished = status && strcmp(status, "interrupted") != 0;
     if (finished || (result && !worker->timed_out)) {
-        return point_set_result(point, result, error) &&
+        return keep_result(runner, point, result, error) &&
                (!finished || !runner->options->out_folder ||
                 point_store_save(&runner->store, &slot->name, result, error));
     }
