@@ -100,8 +100,18 @@ static bool has_company(const struct job *job)
     return found;
 }
 
-/* What, besides the op's own schedule, could have held it up; NULL if nothing could. */
-static const char *hindrance(const struct standing *at)
+static void name_faults(const struct scenario *scenario, struct text *text)
+{
+    const struct fault_spec *faults = scenario->faults.items;
+    text_add(text, scenario->faults.count == 1 ? "the fault (" : "the faults (");
+    for (size_t i = 0; i < MIN(scenario->faults.count, 3); i++) {
+        text_printf(text, "%s%s", i ? ", " : "", faults[i].kind.kind->name);
+    }
+    text_add(text, scenario->faults.count > 3 ? ", ...)" : ")");
+}
+
+/* What holds it up in a fabric that has no faults; NULL if nothing is seen to. */
+static const char *healthy_hindrance(const struct standing *at)
 {
     const struct account_summary *account = &at->account;
     struct network_totals totals = engine_totals(at->job->runner->engine);
@@ -109,12 +119,9 @@ static const char *hindrance(const struct standing *at)
         (at->job->transfers > 1 || has_company(at->job))) {
         return "senders collide and back off on the shared channel";
     }
-    if (account->link_bound_s > 1.2 * account->cut.time_s &&
-        account->link_bound_s > 0.5 * at->time_s && account->busiest_flows > 1) {
-        return "on the routes taken, its flows collide on one link";
-    }
-    if (at->study->scenario->faults.count) {
-        return has_company(at->job) ? "faults and other traffic hold it up" : "a fault holds it up";
+    if (account->link_bound_s > 1.2 * account->cut.time_s && busy_share(at) > 0.5) {
+        return account->busiest_flows > 1 ? "on the routes taken, its flows collide on one link"
+                                          : "one flow keeps to one path, which has a slower link";
     }
     if (has_company(at->job)) {
         return "other traffic holds it up";
@@ -132,6 +139,20 @@ static const char *hindrance(const struct standing *at)
         return "its flows wait for each other in switch queues";
     }
     return NULL;
+}
+
+/* Adds what, besides the op's own schedule, could have held it up; false if nothing could. */
+static bool describe_hindrance(const struct standing *at, struct text *text)
+{
+    if (at->study->scenario->faults.count) {
+        text_add(text, "it is held up under ");
+        name_faults(at->study->scenario, text);
+        text_add(text, has_company(at->job) ? ", and by other traffic" : "");
+        return true;
+    }
+    const char *why = healthy_hindrance(at);
+    text_add(text, why ? why : "");
+    return why != NULL;
 }
 
 static double launch_s(const struct job *job)
@@ -156,9 +177,7 @@ static const char *find_binding(const struct standing *at, struct text *text)
     double expected_s =
         fmax(1.25 * fmax(at->closed_s, cut->time_s), 1.1 * header_factor(at->study) * at->closed_s);
     bool is_late = at->time_s - local_s - fixed_s > expected_s;
-    const char *why = is_late ? hindrance(at) : NULL;
-    if (why) {
-        text_add(text, why);
+    if (is_late && describe_hindrance(at, text)) {
         return "congestion";
     }
     if (cut->kind >= CUT_LEAF && cut->time_s > 1.1 * at->closed_s) {

@@ -14,6 +14,7 @@
 #define COARSER_PASSES 3
 #define FINER_HOPS 4e7   /* the most for a pass that is finer than the estimate's */
 #define QUICK_HOPS 1.5e6 /* below this there is nothing to save */
+#define TRANSFER_HOPS 4  /* a transfer costs about this many hops, whatever its chunks */
 #define CALM_CHANGE 0.002
 #define MOVING_CHANGE 0.03
 #define FINE_PACKETS 16 /* pauses and congestion control bear chunks of this many */
@@ -130,13 +131,16 @@ static int64_t coarser_pass(const struct study *study, int64_t estimate_bytes, i
                             double least_hops)
 {
     double estimate_hops = study_chunk_hops(study, estimate_bytes);
+    double fixed_hops =
+        TRANSFER_HOPS * (study->work.local_transfers + study->work.network_transfers);
     int64_t lossless_bytes = study->scenario->network.flow_control == FLOW_CONTROL_NONE
                                  ? study->scenario->network.buffer_bytes / 4
                                  : INT64_MAX;
     for (int steps = estimate_hops > QUICK_HOPS ? most_steps : 0; steps >= 0; steps--) {
         int64_t chunk_bytes = scaled_chunk(study, estimate_bytes, steps);
         double hops = study_chunk_hops(study, chunk_bytes);
-        bool saves = hops <= estimate_hops / 2 && chunk_bytes <= lossless_bytes;
+        bool saves =
+            hops + fixed_hops <= (estimate_hops + fixed_hops) / 2 && chunk_bytes <= lossless_bytes;
         if (hops >= 2 * least_hops && (saves || !steps)) {
             return chunk_bytes;
         }

@@ -7,7 +7,7 @@
 #include "base/array.h"
 
 #define MOST_EXACT 4096
-#define PER_OCTAVE 64 /* a bucket's middle is within 0.8% of all that it holds */
+#define PER_OCTAVE 128 /* all that a bucket holds is within 0.8% */
 #define LOWEST_OCTAVE (-41)
 #define OCTAVES 84
 #define BUCKETS ((size_t)OCTAVES * PER_OCTAVE)
@@ -24,10 +24,11 @@ static size_t bucket_of(double value)
     return MIN(bucket, BUCKETS - 1);
 }
 
-static double middle_of(size_t bucket)
+static void add_to_bucket(struct samples *samples, double value)
 {
-    double fraction = 0.5 + ((double)(bucket % PER_OCTAVE) + 0.5) / (2 * PER_OCTAVE);
-    return ldexp(fraction, (int)(bucket / PER_OCTAVE) + LOWEST_OCTAVE);
+    struct bucket *bucket = &samples->buckets[bucket_of(value)];
+    bucket->count++;
+    bucket->sum += value;
 }
 
 static bool turn_into_histogram(struct samples *samples)
@@ -37,7 +38,7 @@ static bool turn_into_histogram(struct samples *samples)
         return false;
     }
     for (size_t i = 0; i < samples->count; i++) {
-        samples->buckets[bucket_of(samples->values[i])]++;
+        add_to_bucket(samples, samples->values[i]);
     }
     free(samples->values);
     samples->values = NULL;
@@ -50,7 +51,7 @@ bool samples_add(struct samples *samples, double value)
         return false;
     }
     if (samples->buckets) {
-        samples->buckets[bucket_of(value)]++;
+        add_to_bucket(samples, value);
     } else if (ARRAY_RESERVE(samples->values, samples->capacity, samples->count + 1)) {
         samples->values[samples->count] = value;
         samples->sorted = false;
@@ -85,11 +86,11 @@ double samples_percentile(struct samples *samples, double share)
         }
         return samples->values[rank - 1];
     }
-    size_t bucket = 0;
-    for (uint64_t seen = samples->buckets[0]; seen < rank;) {
-        seen += samples->buckets[++bucket];
+    const struct bucket *bucket = samples->buckets;
+    for (uint64_t seen = bucket->count; seen < rank;) {
+        seen += (++bucket)->count;
     }
-    return fmin(fmax(middle_of(bucket), samples->min), samples->max);
+    return fmin(fmax(bucket->sum / (double)bucket->count, samples->min), samples->max);
 }
 
 void samples_free(struct samples *samples)

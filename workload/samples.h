@@ -10,7 +10,10 @@ struct samples {
     double *values; /* until there are too many */
     size_t capacity;
     bool sorted;
-    uint64_t *buckets; /* from then on */
+    struct bucket {
+        uint64_t count;
+        double sum;
+    } * buckets; /* from then on */
 };
 
 /* `value` is not negative. False if memory runs out. */

@@ -71,6 +71,18 @@ static void collisions_and_neighbours_are_congestion(void)
     CHECK_CONTAINS(text_at(op, "binding_text"), "other traffic");
 }
 
+static void a_lone_flow_is_told_of_its_slow_link_or_fault(void)
+{
+    const char *format =
+        IDEAL_NETWORK "fabric: {topology: leaf-spine, nodes: 16, nodes_per_leaf: 8%s}\n"
+                      "workload: [{op: send, from: 0, to: 8, size: 10MB}]\n%s";
+    CHECK_CONTAINS(text_at(simulate(format, ", uplink_rate: 100Gbps", ""), "ops.0.binding_text"),
+                   "slower link; busiest link: leaf 0 to spine");
+    json_t *degraded =
+        simulate(format, "", "faults: [{kind: degraded-link, rank: 0, rate: 1GB/s}]");
+    CHECK_CONTAINS(text_at(degraded, "ops.0.binding_text"), "degraded-link");
+}
+
 static void an_estimate_is_judged_against_the_simulation(void)
 {
     /* The tree takes 6 x 20.3 us on its own, and its root's NIC needs half of that. */
@@ -201,6 +213,7 @@ TEST_MAIN(TEST(small_messages_are_bound_by_latency_and_large_by_bandwidth),
           TEST(what_switches_send_is_not_the_ranks_payload),
           TEST(thin_uplinks_bind_an_alltoall_and_are_named),
           TEST(collisions_and_neighbours_are_congestion),
+          TEST(a_lone_flow_is_told_of_its_slow_link_or_fault),
           TEST(an_estimate_is_judged_against_the_simulation),
           TEST(a_time_limit_leaves_each_op_saying_what_it_waits_for),
           TEST(an_interrupted_run_gives_its_partial_result),

@@ -23,6 +23,16 @@ static void percentiles_are_exact_for_few_and_within_a_percent_for_many(void)
     }
 }
 
+static void a_percentile_among_equal_values_is_that_value(void)
+{
+    struct samples samples = {0};
+    for (int i = 0; i < 10000; i++) {
+        REQUIRE(samples_add(&samples, i % 10 ? 1 : 3));
+    }
+    CHECK_EQUAL(samples_percentile(&samples, 0.5), 1);
+    samples_free(&samples);
+}
+
 static void poisson_senders_offer_their_load(void)
 {
     json_t *op = json_at(
@@ -124,6 +134,7 @@ static void traffic_needs_one_rule_for_arrivals_and_one_for_sizes(void)
 }
 
 TEST_MAIN(TEST(percentiles_are_exact_for_few_and_within_a_percent_for_many),
+          TEST(a_percentile_among_equal_values_is_that_value),
           TEST(poisson_senders_offer_their_load), TEST(single_packets_wait_as_in_an_md1_queue),
           TEST(periodic_senders_miss_a_deadline_only_when_they_collide),
           TEST(flows_that_share_a_connection_are_served_in_order),
