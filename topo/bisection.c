@@ -79,7 +79,7 @@ static bool search_halves(const struct fabric *fabric, bool *in_half, struct bis
         const struct fabric_shape *shape = fabric->shape;
         bisection->floor_Bps =
             shape && shape->bisection_floor_Bps ? shape->bisection_floor_Bps(fabric) : 0;
-        halving_anneal(&halving);
+        halving_anneal(&halving, bisection->floor_Bps);
         if (!agree(halving.best_Bps, bisection->floor_Bps) && halving_exhaust(&halving)) {
             bisection->floor_Bps = halving.best_Bps;
         }

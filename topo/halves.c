@@ -7,9 +7,11 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "topo/shape.h"
 
 #define ANNEAL_RUNS 6
 #define ANNEAL_SWEEPS 400
+#define MENDING_SWEEPS 4
 #define ANNEAL_WORK_LIMIT 1e7 /* ports looked at in a run */
 
 struct ranked_hub {
@@ -180,9 +182,9 @@ static void order_by_smoothing(struct halving *halving, struct random *random, i
     }
 }
 
-/* Brings hubs near, the lowest first, while that evens the halves. Where the switches without NICs
- * belong is for the annealing to settle. */
-static double start_in_order(struct halving *halving)
+/* Brings hubs near, the lowest first, while that evens the halves. Unless `all` follow the order,
+ * where the switches without NICs belong is for the annealing to settle. */
+static double start_in_order(struct halving *halving, bool all)
 {
     for (uint32_t i = 0; i < halving->hub_count; i++) {
         halving->order[i] =
@@ -192,7 +194,7 @@ static double start_in_order(struct halving *halving)
     double cost_Bps = reset(halving);
     for (uint32_t i = 0; i < halving->hub_count; i++) {
         uint32_t hub = halving->order[i].vertex;
-        if (halving->weights[hub] > 0 &&
+        if ((all || halving->weights[hub] > 0) &&
             halving->excess[halving->networks[hub]] + halving->weights[hub] < 0) {
             cost_Bps += flip(halving, hub);
         }
@@ -221,7 +223,23 @@ static double sweep(struct halving *halving, struct random *random, double heat_
     return cost_Bps;
 }
 
-void halving_anneal(struct halving *halving)
+/* Tries the orders that the fabric's shape suggests, and mends each by moves that cost nothing. */
+static void follow_suggestions(struct halving *halving, struct random *random)
+{
+    const struct fabric *fabric = halving->fabric;
+    for (uint32_t attempt = 0; fabric->shape && fabric->shape->suggest_order &&
+                               fabric->shape->suggest_order(fabric, attempt, halving->heights);
+         attempt++) {
+        double cost_Bps = start_in_order(halving, true);
+        for (int i = 0; i < MENDING_SWEEPS; i++) {
+            cost_Bps = sweep(halving, random, 0, cost_Bps);
+            halving_keep_if_best(halving, cost_Bps);
+        }
+    }
+    memset(halving->heights, 0, fabric->vertex_count * sizeof *halving->heights);
+}
+
+void halving_anneal(struct halving *halving, double floor_Bps)
 {
     const struct fabric *fabric = halving->fabric;
     double trunks = 1, trunk_Bps = 0;
@@ -233,11 +251,14 @@ void halving_anneal(struct halving *halving)
     int sweeps = (int)fmax(
         2, fmin(ANNEAL_SWEEPS, ANNEAL_WORK_LIMIT / (2 * trunks + 8.0 * halving->hub_count)));
     struct random random = {0};
-    for (int run = 0; run < ANNEAL_RUNS && halving->hub_count > 0; run++) {
+    follow_suggestions(halving, &(struct random){0});
+    for (int run = 0;
+         run < ANNEAL_RUNS && halving->hub_count > 0 && halving->best_Bps > floor_Bps * (1 + 1e-9);
+         run++) {
         if (run > 0) {
             order_by_smoothing(halving, &random, sweeps);
         }
-        double cost_Bps = start_in_order(halving);
+        double cost_Bps = start_in_order(halving, false);
         double top_heat_Bps = run * 0.2 * sqrt(trunks / halving->hub_count) * trunk_Bps / trunks;
         for (int left = sweeps - 1; left >= 0; left--) {
             cost_Bps = sweep(halving, &random, top_heat_Bps * left / sweeps, cost_Bps);

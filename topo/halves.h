@@ -22,8 +22,9 @@ struct halving {
 /* False if memory runs out; free the arena either way. */
 bool halving_start(struct halving *halving, const struct fabric *fabric);
 void halving_keep_if_best(struct halving *halving, double cost_Bps);
-/* Anneals from the hubs in order, and from other starts. Seeded, so it always finds the same. */
-void halving_anneal(struct halving *halving);
+/* Anneals from the hubs in order, and from other starts. Seeded, so it always finds the same.
+ * It stops at a cut of `floor_Bps`. */
+void halving_anneal(struct halving *halving, double floor_Bps);
 /* Branch and bound. True if it ran to its end, which proves the best cut the least. */
 bool halving_exhaust(struct halving *halving);
 /* Marks half of each network's NICs, following the best sides. */

@@ -110,10 +110,7 @@ static void search_from(struct survey *survey, const uint32_t *sources, uint32_t
 
 static void search_all(struct survey *survey, struct path_lengths *lengths)
 {
-    const struct fabric_shape *shape = survey->fabric->shape;
-    uint32_t count =
-        shape && shape->symmetric ? MIN(survey->source_count, 1) : survey->source_count;
-    uint32_t done = 0;
+    uint32_t count = survey->source_count, done = 0;
     struct random random = {0};
     random_shuffle(&random, survey->sources, count);
     for (; done < count && survey->work < WORK_LIMIT; done += BATCH) {
@@ -125,6 +122,9 @@ static void search_all(struct survey *survey, struct path_lengths *lengths)
 
 bool fabric_path_lengths(const struct fabric *fabric, struct path_lengths *lengths)
 {
+    if (fabric->shape && fabric->shape->path_lengths) {
+        return fabric->shape->path_lengths(fabric, lengths);
+    }
     struct arena arena = {0};
     size_t count = fabric->vertex_count;
     struct survey survey = {.fabric = fabric,

@@ -1,6 +1,7 @@
 /* What a regular network knows from its coordinates. Without it, paths are searched for. */
 #pragma once
 
+#include "topo/facts.h"
 #include "topo/routing.h"
 
 /* A chunk at a NIC or switch, on its way to a NIC. */
@@ -22,6 +23,9 @@ struct fabric_shape {
     double (*bisect)(const struct fabric *fabric, bool *in_half);
     /* Without such a formula: a rate that no bisection is below. */
     double (*bisection_floor_Bps)(const struct fabric *fabric);
-    /* Every NIC is as far from the rest as any other. */
-    bool symmetric;
+    /* And orders of its hubs, by vertex, whose first half may well be a least one. False past the
+     * last attempt. */
+    bool (*suggest_order)(const struct fabric *fabric, uint32_t attempt, double *heights);
+    /* False if memory runs out. */
+    bool (*path_lengths)(const struct fabric *fabric, struct path_lengths *lengths);
 };

@@ -6,6 +6,7 @@
 #include "tests/topo/fabrics.h"
 #include "topo/facts.h"
 #include "topo/halves.h"
+#include "topo/shape.h"
 
 static struct bisection bisection_of(struct fabric *fabric)
 {
@@ -43,6 +44,22 @@ static void a_torus_has_a_mean_path_of_a_quarter_of_each_side(void)
     CHECK_NEAR(paths.mean, 18 / 4.0 * 192 / 191, 1e-12);
     CHECK_NEAR(searched.mean, paths.mean, 1e-12);
     fabric_destroy(fabric);
+}
+
+static void a_part_filled_torus_has_the_paths_that_a_search_finds(void)
+{
+    const char *const dims[] = {"24", "25", "5, 5", "2, 12", "3, 1, 4, 2"};
+    for (uint32_t i = 0; i < 23 * COUNT_OF(dims); i++) {
+        struct fabric *fabric =
+            fabric_of("fabric: {topology: torus, dims: [%s], nodes: %u}", dims[i / 23], 2 + i % 23);
+        struct path_lengths paths, searched;
+        REQUIRE(fabric_path_lengths(fabric, &paths));
+        fabric->shape = NULL;
+        REQUIRE(fabric_path_lengths(fabric, &searched));
+        CHECK_EQUAL(paths.diameter, searched.diameter);
+        CHECK_NEAR(paths.mean, searched.mean, 1e-12);
+        fabric_destroy(fabric);
+    }
 }
 
 static void oversubscription_holds_exactly_at_each_tier(void)
@@ -122,6 +139,46 @@ static void bisection_is_the_least_of_all_cuts(void)
     }
 }
 
+static void no_cut_of_a_dragonfly_is_below_its_floor(void)
+{
+    struct random random = {2};
+    for (int i = 0; i < 150; i++) {
+        uint32_t groups = 2 + random_below(&random, 5);
+        uint32_t width = 1 + random_below(&random, 14 / groups);
+        uint32_t per_switch = 1 + random_below(&random, 9), room = groups * width * per_switch;
+        struct fabric *fabric = fabric_of(
+            "fabric: {topology: dragonfly, groups: %u, switches_per_group: %u, nodes_per_switch: "
+            "%u, global_links: %u, nodes: %u, uplink_rate: %u00Gbps}",
+            groups, width, per_switch, 1 + random_below(&random, 4),
+            i % 2 ? room : 2 + random_below(&random, room - 1), 1 + random_below(&random, 6));
+        CHECK_BETWEEN(fabric->shape->bisection_floor_Bps(fabric), 0,
+                      least_cut_Bps(fabric) * (1 + 1e-9));
+        fabric_destroy(fabric);
+    }
+}
+
+/* With h global links and h nodes on each of 2h switches, it is as if the groups could be halved.
+ */
+static void a_balanced_dragonfly_is_cut_at_a_quarter_of_its_groups_squared(void)
+{
+    for (uint32_t i = 0; i < 10; i++) {
+        uint32_t h = 2 + i / 2, groups = 2 * h * h + i % 2, links = groups * groups / 4;
+        struct bisection bisection = bisection_of(
+            fabric_of("fabric: {topology: dragonfly, groups: %u, switches_per_group: %u, "
+                      "nodes_per_switch: %u}",
+                      groups, 2 * h, h));
+        CHECK_EQUAL(bisection.rate_Bps, links * LINE_BPS);
+        CHECK(bisection.checked && bisection.floor_Bps == bisection.rate_Bps);
+    }
+}
+
+static void a_part_filled_torus_is_cut_no_worse_than_straight_across(void)
+{
+    struct bisection found =
+        bisection_of(fabric_of("fabric: {topology: torus, dims: [12, 12, 12], nodes: 1590}"));
+    CHECK_BETWEEN(found.rate_Bps, 1, 2 * 12 * 12 * LINE_BPS);
+}
+
 static void rail_only_halves_each_rail_and_nvlink_halves_its_gpus(void)
 {
     struct bisection rails = bisection_of(fabric_of(
@@ -189,6 +246,10 @@ TEST_MAIN(TEST(a_fat_tree_has_the_textbook_counts_and_paths),
           TEST(a_torus_has_a_mean_path_of_a_quarter_of_each_side),
           TEST(oversubscription_holds_exactly_at_each_tier),
           TEST(bisection_is_the_least_of_all_cuts),
+          TEST(a_part_filled_torus_has_the_paths_that_a_search_finds),
+          TEST(no_cut_of_a_dragonfly_is_below_its_floor),
+          TEST(a_balanced_dragonfly_is_cut_at_a_quarter_of_its_groups_squared),
+          TEST(a_part_filled_torus_is_cut_no_worse_than_straight_across),
           TEST(rail_only_halves_each_rail_and_nvlink_halves_its_gpus),
           TEST(the_search_finds_a_known_cut_without_claiming_it_exact),
           TEST(cost_adds_up_the_listed_prices), TEST(a_fabric_scales_to_a_bandwidth_or_a_budget))

@@ -3,10 +3,9 @@
  * A minimal path is local, global, local. Adaptive routing may leave the first group by any global
  * link, and goes on minimally from there. Each global link moves a chunk to the next virtual
  * channel, so no cycle can form. */
-#include <math.h>
+#include "topo/kinds/dragonfly.h"
 
 #include "topo/index.h"
-#include "topo/shape.h"
 #include "topo/topology.h"
 
 #define VIRTUAL_CHANNELS 3
@@ -29,20 +28,6 @@ static const struct key keys[] = {
     SIZE_KEYS,
     {0},
 };
-
-/* A switch's trunks lead to the others of its group, in order, and then to other groups. */
-struct dragonfly {
-    struct fabric_shape shape;
-    uint32_t groups, width, links_per_pair;
-    uint32_t first_switch, first_local_link, first_global_link;
-};
-
-/* Which of a group's switches holds its first link to another; the next ones follow in turn. */
-static uint32_t first_holder(const struct dragonfly *fly, uint32_t group, uint32_t other)
-{
-    uint64_t ahead = (other + fly->groups - group - 1) % fly->groups;
-    return (uint32_t)(ahead * fly->links_per_pair % fly->width);
-}
 
 static uint32_t global_port(const struct dragonfly *fly, uint32_t group, uint32_t other, uint32_t i)
 {
@@ -127,27 +112,6 @@ static uint32_t dragonfly_channel(const struct fabric *fabric, uint32_t in_port,
     return MIN(channel + moves_on, fabric->virtual_channels - 1);
 }
 
-/* If every NIC sends one unit to every other by minimal paths, m NICs' switches send m (n - m)
- * across their cut, and no trunk carries more than `load`. Single NICs make up the half. */
-static double dragonfly_floor_Bps(const struct fabric *fabric)
-{
-    const struct dragonfly *fly = (const struct dragonfly *)fabric->shape;
-    struct ports nics = edge_ports(fabric, fly->first_switch, LAYER_NETWORK);
-    if (fly->first_local_link == fabric->link_count ||
-        edge_ports(fabric, fabric->vertex_count - 1, LAYER_NETWORK).count != nics.count) {
-        return 0;
-    }
-    double width = fly->width, per_pair = fly->links_per_pair, switches = fly->groups * width;
-    double globals = ceil((fly->groups - 1) * per_pair / width);
-    double load = fmax(fly->groups > 1 ? width * width / per_pair : 0,
-                       width > 1 ? 1 + 2 * width * globals / per_pair : 0);
-    double nic_Bps = port_class(fabric, nics.list[0])->rate_Bps, near = floor(switches / 2);
-    double trunk_Bps = port_class(fabric, 2 * fly->first_local_link)->rate_Bps;
-    double half = floor(switches * nics.count / 2);
-    return fmin(half * nic_Bps,
-                near * (switches - near) / load * trunk_Bps + (half - near * nics.count) * nic_Bps);
-}
-
 static void wire_switches(struct draft *draft, struct dragonfly *fly, uint32_t trunk)
 {
     fly->first_local_link = draft->fabric->link_count;
@@ -189,7 +153,8 @@ static bool build(struct draft *draft, void *raw_params, struct error *error)
     *fly = (struct dragonfly){.shape = {.next = dragonfly_next,
                                         .virtual_channel = dragonfly_channel,
                                         .detour_channels = 2 * VIRTUAL_CHANNELS,
-                                        .bisection_floor_Bps = dragonfly_floor_Bps},
+                                        .bisection_floor_Bps = dragonfly_floor_Bps,
+                                        .suggest_order = dragonfly_order},
                               .groups = (uint32_t)params->groups,
                               .width = (uint32_t)params->switches_per_group,
                               .links_per_pair = (uint32_t)params->global_links,

@@ -40,7 +40,7 @@ struct torus {
     struct fabric_shape shape;
     uint32_t rings, sides[LAYOUT_MAX_DIMS], strides[LAYOUT_MAX_DIMS];
     uint32_t points, first_link;
-    bool full;
+    uint32_t nodes; /* on the first points; the others only forward */
 };
 
 static uint32_t coordinate(const struct torus *torus, uint32_t point, uint32_t ring)
@@ -102,12 +102,17 @@ static uint32_t torus_channel(const struct fabric *fabric, uint32_t in_port, uin
     return channel | (coordinate(torus, lower_end, ring) == torus->sides[ring] - 1);
 }
 
+static uint32_t nic_at(const struct fabric *fabric, const struct torus *torus, uint32_t point)
+{
+    return fabric->links[torus->first_link + point * torus->rings].ends[0];
+}
+
 /* The least bisection takes the points in order, the longest side slowest. It crosses that side's
  * rings twice; an odd side leaves a middle layer, which is halved in the same way. */
 static double torus_bisect(const struct fabric *fabric, bool *in_half)
 {
     const struct torus *torus = (const struct torus *)fabric->shape;
-    if (!torus->full) {
+    if (torus->nodes < torus->points) {
         return -1;
     }
     uint32_t weights[LAYOUT_MAX_DIMS] = {0}, layer = torus->points, links = 0;
@@ -129,10 +134,64 @@ static double torus_bisect(const struct fabric *fabric, bool *in_half)
         for (uint32_t ring = 0; ring < torus->rings; ring++) {
             order += weights[ring] * coordinate(torus, point, ring);
         }
-        uint32_t nic = fabric->links[torus->first_link + point * torus->rings].ends[0];
-        in_half[nic] = order < torus->points / 2;
+        in_half[nic_at(fabric, torus, point)] = order < torus->points / 2;
     }
     return links * port_class(fabric, 2 * torus->first_link)->rate_Bps;
+}
+
+/* A part-filled torus is cut across each ring in turn, through the middle of its last nodes. */
+static bool torus_order(const struct fabric *fabric, uint32_t ring, double *heights)
+{
+    const struct torus *torus = (const struct torus *)fabric->shape;
+    if (ring >= torus->rings) {
+        return false;
+    }
+    uint32_t side = torus->sides[ring], start = coordinate(torus, torus->nodes, ring) / 2;
+    for (uint32_t point = 0; point < torus->points; point++) {
+        uint32_t layer = (coordinate(torus, point, ring) + side - start) % side;
+        heights[nic_at(fabric, torus, point)] = layer;
+    }
+    return true;
+}
+
+/* The steps round one ring between all ordered pairs of nodes, given how many are at each place. */
+static double ring_steps(const double *counts, uint32_t side, double nodes)
+{
+    double from_here = 0, ahead = 0, total = 0;
+    for (uint32_t place = 0; place < side; place++) {
+        from_here += counts[place] * MIN(place, side - place);
+        ahead += place > 0 && place <= side / 2 ? counts[place] : 0;
+    }
+    for (uint32_t place = 0; place < side; place++) {
+        total += counts[place] * from_here;
+        /* A step on comes nearer to those ahead, and on an odd ring leaves one place as far. */
+        double opposite = counts[(place + side / 2 + 1) % side];
+        from_here += nodes - 2 * ahead - (side % 2 ? opposite : 0);
+        ahead += opposite - counts[(place + 1) % side];
+    }
+    return total;
+}
+
+static bool torus_path_lengths(const struct fabric *fabric, struct path_lengths *lengths)
+{
+    const struct torus *torus = (const struct torus *)fabric->shape;
+    double nodes = torus->nodes, steps = 0;
+    uint32_t diameter = 0;
+    for (uint32_t ring = 0; ring < torus->rings; ring++) {
+        uint32_t side = torus->sides[ring];
+        double *counts = calloc(side, sizeof *counts);
+        if (!counts) {
+            return false;
+        }
+        for (uint32_t point = 0; point < torus->nodes; point++) {
+            counts[coordinate(torus, point, ring)]++;
+        }
+        steps += ring_steps(counts, side, nodes);
+        diameter += MIN((torus->nodes - 1) / torus->strides[ring], side / 2);
+        free(counts);
+    }
+    *lengths = (struct path_lengths){diameter, nodes > 1 ? steps / nodes / (nodes - 1) : 0, true};
+    return true;
 }
 
 static bool measure(const struct torus_params *params, struct fabric *fabric, struct torus *torus,
@@ -199,11 +258,13 @@ static bool build(struct draft *draft, void *raw_params, struct error *error)
     if (torus->rings == 0 || draft_failed(draft)) {
         return true;
     }
-    torus->shape = (struct fabric_shape){
-        .next = torus_next, .virtual_channel = torus_channel, .bisect = torus_bisect};
+    torus->shape = (struct fabric_shape){.next = torus_next,
+                                         .virtual_channel = torus_channel,
+                                         .bisect = torus_bisect,
+                                         .suggest_order = torus_order,
+                                         .path_lengths = torus_path_lengths};
     torus->first_link = fabric->link_count;
-    torus->full = size.nodes == torus->points;
-    torus->shape.symmetric = torus->full;
+    torus->nodes = (uint32_t)size.nodes;
     fabric->shape = &torus->shape;
     fabric->virtual_channels = torus->rings > 1 ? 4 : 2;
     torus->shape.detour_channels = torus->rings > 1 ? 8 : 2;
