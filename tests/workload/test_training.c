@@ -186,7 +186,7 @@ static void a_popular_expert_takes_more_bytes_and_more_compute(void)
 {
 #define PACKETS                                                                                    \
     IDEAL_NETWORK                                                                                  \
-        "node: {tflops: 100}\nfabric: {topology: switch, nodes: 4}\nrun: {chunk: packet}\n"
+    "node: {tflops: 100}\nfabric: {topology: switch, nodes: 4}\nrun: {chunk: packet}\n"
     json_t *even = simulate(PACKETS STEP(EXPERTS "ep: 4"));
     json_t *skewed = simulate(PACKETS STEP(EXPERTS "ep: 4, skew: 1"));
     double load = 4 / (1 + 1 / 2.0 + 1 / 3.0 + 1 / 4.0);
@@ -245,6 +245,27 @@ static void the_largest_step_is_planned_in_a_few_million_transfers(void)
         simulate_check("node: h100\nnetwork: ib-ndr\nfabric: {topology: rail, nodes: "
                        "128}\n" STEP("model: llama3-70b, tp: 8, pp: 4, micro_batches: 8"));
     CHECK_BETWEEN(number_at(result, "work.transfers"), 1e5, 4e6);
+}
+
+static void a_ring_stands_in_for_a_sliced_tensor_algorithm_at_its_closed_form(void)
+{
+#define LONG_STEP "model: {layers: 32, hidden: 4096}, tp: 8, micro_batches: 80, "
+    /* NVLS sends 9/8 of the buffer from each GPU; a double tree, twice the buffer. */
+    static const struct {
+        const char *name;
+        double load;
+    } algorithms[] = {{"nvls", 9 / 8.0}, {"double-tree", 2}};
+    for (size_t i = 0; i < COUNT_OF(algorithms); i++) {
+        json_t *result = simulate(IDEAL_NODE "run: {chunk: 64MB}\n" STEP(LONG_STEP "algorithm: %s"),
+                                  algorithms[i].name);
+        double bytes = 80 * 32 * 4 * algorithms[i].load * 8192 * 4096 * 2;
+        CHECK_NEAR(field(result, "exposed_s"), bytes * WIRE_FACTOR / 450e9, 0.02);
+        CHECK_TEXT(text_at(result, "ops.0.parallelism.0.algorithm"), algorithms[i].name);
+        CHECK_CONTAINS(text_at(result, "ops.0.notes.0"), "as a ring with the same closed form");
+        CHECK(field(result, "transfers") < 1e6);
+    }
+    json_t *exact = simulate_check(IDEAL_NODE STEP(LONG_STEP "tensor_algorithm: nvls"));
+    CHECK(number_at(exact, "work.transfers") > 1e7);
 }
 
 static void the_resolved_scenario_runs_again_to_the_same_result(void)
@@ -336,6 +357,7 @@ TEST_MAIN(TEST(memory_does_not_grow_with_the_steps),
           TEST(a_fixed_batch_is_shared_among_the_copies),
           TEST(tensor_groups_may_have_an_algorithm_of_their_own),
           TEST(the_largest_step_is_planned_in_a_few_million_transfers),
+          TEST(a_ring_stands_in_for_a_sliced_tensor_algorithm_at_its_closed_form),
           TEST(the_resolved_scenario_runs_again_to_the_same_result),
           TEST(a_step_cut_short_reports_its_compute_so_far),
           TEST(impossible_steps_are_refused_with_their_key))

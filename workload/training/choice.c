@@ -10,7 +10,8 @@
 struct option {
     struct chosen algorithm;
     const char *name; /* what it turns out to be */
-    double time_s, transfers;
+    double time_s, latency_s, transfers;
+    bool uses_network;
 };
 
 /* A ring gets a channel for each NIC. */
@@ -35,9 +36,16 @@ static bool try_option(struct collective_request request, struct option *option,
     const struct schedule_facts *facts = schedule_facts(schedule);
     option->name = facts->algorithm;
     option->time_s = facts->closed_form.time_s;
+    option->latency_s = facts->closed_form.latency_s;
     option->transfers = facts->local_transfers + facts->network_transfers;
+    option->uses_network = facts->network_transfers > 0;
     schedule_destroy(schedule);
     return true;
+}
+
+static double calls_in_step(const struct training *training, const struct call *call)
+{
+    return call->times * call->team_count * (double)training->spec->pp;
 }
 
 /* The lowest closed form among the schedules that the step can afford to simulate. */
@@ -56,8 +64,7 @@ static bool choose_affordable(struct plan *plan, const struct training *training
         *error = (struct error){0};
         fewest = fmin(fewest, options[i].transfers);
     }
-    double count = call->times * call->team_count * (double)training->spec->pp;
-    double most = fmax(AFFORDABLE_TRANSFERS / count, 2 * fewest);
+    double most = fmax(AFFORDABLE_TRANSFERS / calls_in_step(training, call), 2 * fewest);
     const struct option *best = options;
     for (const struct option *option = options;
          options->transfers > most && option < options + COUNT_OF(options); option++) {
@@ -93,6 +100,34 @@ static bool use_tensor_algorithm(const struct training *training, struct call *c
     return false;
 }
 
+/* A tensor group on NVLink has its links nearly to itself, so a finely sliced schedule there takes
+ * its closed form, and a ring can hold the same links for as long with far fewer transfers. */
+static bool stand_in_if_slow(struct plan *plan, const struct training *training, struct call *call,
+                             const struct collective_request *request, const struct option *asked,
+                             struct error *error)
+{
+    struct option ring = {0};
+    if (asked->uses_network || training->merge_layers == 1 ||
+        training->spec->merge_layers != TRAINING_AUTO) {
+        return true;
+    }
+    if (!algorithm_named(plan, "ring", &ring.algorithm, error) ||
+        !try_option(*request, &ring, error)) {
+        return false;
+    }
+    double size_share = (asked->time_s - ring.latency_s) / (ring.time_s - ring.latency_s);
+    if (asked->transfers > 2 * ring.transfers && size_share > 0) {
+        call->algorithm = ring.algorithm;
+        call->stand_in = (struct stand_in){asked->name, fmin(1, size_share),
+                                           fmax(0, asked->time_s - ring.time_s)};
+        warn(&plan->notes,
+             "the tensor groups' %s is simulated as a ring with the same closed form; "
+             "tensor_algorithm: %s is exact, and slow",
+             asked->name, asked->name);
+    }
+    return true;
+}
+
 bool training_choose_algorithm(struct plan *plan, const struct training *training,
                                struct call *call, const struct collective_request *request,
                                struct error *error)
@@ -104,8 +139,9 @@ bool training_choose_algorithm(struct plan *plan, const struct training *trainin
     }
     if (!is_named(asked, "auto") && !(tensor && is_named(asked, "nccl"))) {
         call->algorithm = *asked;
-        if (try_option(*request, &(struct option){.algorithm = *asked}, error)) {
-            return true;
+        struct option option = {.algorithm = *asked};
+        if (try_option(*request, &option, error)) {
+            return !tensor || stand_in_if_slow(plan, training, call, request, &option, error);
         }
         /* One that reduces, but not on this fabric, is a mistake. */
         if (error->kind != ERROR_INPUT ||

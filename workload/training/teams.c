@@ -65,6 +65,9 @@ static double expected_s(const struct planned_collective *planned)
 /* An uneven all-to-all's size is that of its heaviest sender. */
 static double size_of(const struct training *training, const struct call *call)
 {
+    if (call->stand_in.algorithm) {
+        return ceil(call->bytes * call->stand_in.size_share);
+    }
     return ceil(call->bytes * (call->leg == LEG_COMBINE ? training->expert_loads[0] : 1));
 }
 
@@ -91,13 +94,14 @@ static bool plan_team(struct plan *plan, const struct training *training, const 
     /* Both of its stages list a call between the ends. */
     double times = call->team == TEAM_ENDS ? call->times / 2 : call->times;
     result->planned = plan_collective(plan, group, merged, times, error);
+    result->delay_ps = s_to_ps(call->merged * call->stand_in.delay_s);
     if (!result->planned || call->merged == 1) {
         return result->planned != NULL;
     }
     const struct planned_collective *alone = plan_collective(plan, group, one, 0, error);
     if (alone) {
         double lost_s = call->merged * expected_s(alone) - expected_s(result->planned);
-        result->delay_ps = s_to_ps(fmax(0, lost_s));
+        result->delay_ps += s_to_ps(fmax(0, lost_s));
     }
     return alone != NULL;
 }

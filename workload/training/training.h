@@ -52,6 +52,13 @@ struct team_call {
     int64_t delay_ps; /* the launches and latencies that merging would lose */
 };
 
+/* How a ring takes the place of an algorithm that would be slow to simulate. */
+struct stand_in {
+    const char *algorithm; /* NULL if there is none */
+    double size_share;     /* below 1 if that algorithm is the faster */
+    double delay_s;        /* for each collective, if it is the slower */
+};
+
 /* A collective that each team of a stage holds. */
 struct call {
     enum team_kind team;
@@ -61,6 +68,7 @@ struct call {
     uint32_t merged; /* how many of that size it stands for */
     double times;    /* in a step */
     struct chosen algorithm;
+    struct stand_in stand_in;
     uint32_t team_count;
     struct team_call *by_team;
     struct call *next;
