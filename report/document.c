@@ -43,18 +43,28 @@ static void add_wrapped(struct text *out, const char *text, size_t indent)
     }
 }
 
+/* A browser would break a link's name in the middle of its arrow. */
+static void add_words(struct document *document, const char *text)
+{
+    for (const char *arrow; (arrow = strstr(text, "->")) != NULL; text = arrow + 2) {
+        add_markup(document->out, phrase(document, "%.*s", (int)(arrow - text), text));
+        text_add(document->out, "<span class=\"whole\">-&gt;</span>");
+    }
+    add_markup(document->out, text);
+}
+
 /* A key that a note names between backticks is set as code. */
 static void add_prose(struct document *document, const char *text)
 {
     for (const char *open, *close;
          (open = strchr(text, '`')) != NULL && (close = strchr(open + 1, '`')) != NULL;
          text = close + 1) {
-        add_markup(document->out, phrase(document, "%.*s", (int)(open - text), text));
+        add_words(document, phrase(document, "%.*s", (int)(open - text), text));
         text_add(document->out, "<code>");
         add_markup(document->out, phrase(document, "%.*s", (int)(close - open - 1), open + 1));
         text_add(document->out, "</code>");
     }
-    add_markup(document->out, text);
+    add_words(document, text);
 }
 
 static void write_block(struct document *document, const char *tag, const char *attributes,

@@ -266,3 +266,13 @@ bool is_size_axis(const json_t *sweep, size_t axis)
     return axis_unit(sweep, axis) == UNIT_SIZE &&
            ends_with(field_text(axis_at(sweep, axis), "key"), ".size");
 }
+
+unsigned axes_within(const json_t *sweep, const json_t *comparison)
+{
+    unsigned axes = 0;
+    for (size_t a = 0; a < axis_count(sweep); a++) {
+        const char *key = field_text(axis_at(sweep, a), "key");
+        axes |= json_object_get(field(comparison, "where"), key) ? 0 : 1U << a;
+    }
+    return axes;
+}

@@ -50,5 +50,7 @@ const json_t *main_op(const json_t *sweep, size_t group);
 const char *group_name(struct document *document, const json_t *sweep, size_t group, unsigned axes);
 #define ALL_AXES 0xFFFFU
 unsigned choice_axes(const json_t *sweep);
+/* The axes that tell a comparison's groups apart. */
+unsigned axes_within(const json_t *sweep, const json_t *comparison);
 /* The same for a `set` or a `where`. */
 const char *set_phrase(struct document *document, const json_t *sweep, const json_t *set);

@@ -23,11 +23,12 @@ static const char style[] =
     "figure{margin:22px 0;break-inside:avoid}svg{display:block;width:100%;height:auto}\n"
     "figcaption{font-size:13.5px}.file{font-family:monospace;font-size:12px;white-space:nowrap}\n"
     ".table{overflow-x:auto;margin:14px 0}\n"
-    "table{border-collapse:collapse;font-size:14px;font-variant-numeric:tabular-nums;"
+    "table{border-collapse:collapse;font-size:13.5px;font-variant-numeric:tabular-nums;"
     "overflow-wrap:normal}\n"
-    "th,td{padding:3px 9px;text-align:left;vertical-align:top;border-bottom:1px solid #e8ebee}\n"
+    "th,td{padding:3px 7px;text-align:left;vertical-align:top;border-bottom:1px solid #e8ebee}\n"
     "th{border-color:#6e7781;vertical-align:bottom}.n{text-align:right}td.n{white-space:nowrap}\n"
     ".marked{font-weight:600;background:#eaf4fa}\n"
+    ".whole{white-space:nowrap}\n"
     "code{font-size:13px;padding:1px 4px;background:#f6f8fa}\n"
     "pre{font-size:13px;padding:12px;background:#f6f8fa;white-space:pre-wrap}\n";
 

@@ -3,6 +3,8 @@
 #include "report/sections.h"
 #include "report/table.h"
 
+#include <string.h>
+
 #define PAGE_MAX_OPS 40
 #define VERDICTS_MAX 3
 
@@ -156,6 +158,10 @@ static void write_verdict(struct document *document, const json_t *result)
     FOR_EACH (op, i, ops) {
         const json_t *met = field(op, "deadline_met");
         bool bad = json_is_false(met) || !field_is(op, "status", "completed");
+        if (field(op, "waiting_for") &&
+            strstr(field_text(result, "status_text"), field_text(op, "waiting_for"))) {
+            continue;
+        }
         if (op == longest ||
             ((bad || json_array_size(ops) <= VERDICTS_MAX) && written++ < VERDICTS_MAX)) {
             write_paragraph(document, bad ? TONE_BAD : TONE_GOOD, op_verdict(document, op));

@@ -110,7 +110,7 @@ static void measure(const struct table *table, size_t *widths)
             total += widths[c] + COLUMN_GAP;
         }
     }
-    for (size_t c = 0; c < table->column_count && !is_page(table->document); c++) {
+    for (size_t c = 0; c < table->column_count; c++) {
         if (total > TERMINAL_WIDTH + COLUMN_GAP && table->columns[c].optional && widths[c] > 0) {
             total -= widths[c] + COLUMN_GAP;
             widths[c] = least_widths[c] = 0;

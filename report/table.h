@@ -22,7 +22,7 @@ struct table {
 /* All columns come before the first row. Numbers go in a column that is aligned to the right. */
 void table_words(struct table *table, const char *title);
 void table_numbers(struct table *table, const char *title);
-/* Numbers that a terminal leaves out, leftmost first, while the table is too wide. */
+/* Numbers that are left out, leftmost first, while the table is too wide. */
 void table_extra(struct table *table, const char *title);
 
 /* A marked row has a star in a terminal, and is bold on a page. */

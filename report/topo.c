@@ -20,6 +20,10 @@ static const char *bisection_phrase(struct document *document, const json_t *top
     const char *text =
         joined(document, around(document, "", show_field(topo, "bisection_Bps").text, " one way"),
                ", ", field_text(topo, "bisection_of"));
+    if (!field_true(topo, "bisection_exact") && field_number(topo, "bisection_at_least_Bps") > 0) {
+        return phrase(document, "%s (the least cut found; none is below %s)", text,
+                      show_field(topo, "bisection_at_least_Bps").text);
+    }
     return around(document, "", text,
                   !field_true(topo, "bisection_exact")
                       ? " (the least cut found; a lesser one may exist)"

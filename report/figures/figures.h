@@ -20,6 +20,7 @@ void draw_steps(struct document *document, const json_t *object);
 /* Of a sweep: those that suit what it varies. */
 void draw_sweep(struct document *document, const json_t *sweep);
 void draw_curves(struct document *document, const json_t *sweep, size_t x_axis);
+void draw_pareto(struct document *document, const json_t *sweep, const json_t *comparison);
 void draw_scaling(struct document *document, const json_t *sweep);
 
 void draw_validation(struct document *document, const json_t *validation);

@@ -1,4 +1,4 @@
-/* Picks a sweep's figures from what it varies; and its bars, grid and Pareto front. */
+/* Picks a sweep's figures from what it varies; and its bars and grid. */
 #include "report/figures/figures.h"
 #include "report/groups.h"
 #include "report/plot/charts.h"
@@ -9,18 +9,6 @@
 #define BARS_MAX 40
 #define GRID_SIDE_MAX 40
 #define SHARED_AXIS_MAX_RATIO 20
-#define POINTS_MAX 1000
-
-/* The axes that tell a comparison's groups apart. */
-static unsigned axes_within(const json_t *sweep, const json_t *comparison)
-{
-    unsigned axes = 0;
-    for (size_t a = 0; a < axis_count(sweep); a++) {
-        const char *key = field_text(axis_at(sweep, a), "key");
-        axes |= json_object_get(field(comparison, "where"), key) ? 0 : 1U << a;
-    }
-    return axes;
-}
 
 static void add_interval(struct bar_chart *chart, const json_t *sweep, size_t group, size_t row)
 {
@@ -140,61 +128,6 @@ static void draw_seeds(struct document *document, const json_t *sweep)
         bars_add(&chart, (struct bar){row, BAR_SOLID, 0, time_s, .colour = SKY, .name = "one run"});
     }
     bars_write(&chart, "seeds", "The time under each seed, and the mean of them all.");
-}
-
-static void add_priced_point(struct line_chart *chart, const json_t *sweep, size_t g, unsigned axes)
-{
-    struct document *document = chart->document;
-    const char *metric = plotted_metric(sweep);
-    const char *name = group_name(document, sweep, g, axes);
-    struct point point = {
-        .x = group_metric(sweep, g, "cost_usd", "mean"),
-        .y = group_metric(sweep, g, metric, "mean"),
-        .low = group_metric(sweep, g, metric, "ci_low"),
-        .high = group_metric(sweep, g, metric, "ci_high"),
-        .label = name,
-        .ringed = field_true(group_at(sweep, g), "best"),
-    };
-    point.hover = phrase(document, "%s: %s for %s", name, show(point.y, chart->y.unit).text,
-                         show(point.x, UNIT_DOLLARS).text);
-    lines_point(chart, point);
-    if (point.ringed) {
-        legend_add(&chart->legend, (struct legend_entry){"best", INK, SHAPE_RING, false, false});
-    }
-}
-
-static void draw_pareto(struct document *document, const json_t *sweep, const json_t *comparison)
-{
-    const json_t *groups = field(comparison, "groups");
-    if (json_array_size(field(comparison, "pareto")) == 0 || json_array_size(groups) < 2) {
-        return;
-    }
-    struct line_chart chart = {
-        .document = document,
-        .x = {.title = "cost of the network", .unit = UNIT_DOLLARS, .near_values = true},
-        .y = metric_axis(document, sweep)};
-    chart.y.may_be_log = true;
-    chart.heading = set_phrase(document, sweep, field(comparison, "where"));
-    for (int on_front = 1; on_front >= 0; on_front--) {
-        lines_series(&chart, on_front
-                                 ? (struct series){"Pareto front", BLUE, SHAPE_CIRCLE, .line = true}
-                                 : (struct series){"dominated", GREY, .shape = SHAPE_SQUARE});
-        for (size_t i = 0; i < MIN(json_array_size(groups), POINTS_MAX); i++) {
-            size_t g = index_of(json_array_get(groups, i));
-            if (field_true(group_at(sweep, g), "pareto") == on_front) {
-                add_priced_point(&chart, sweep, g, axes_within(sweep, comparison));
-            }
-        }
-    }
-    /* Room for the labels. */
-    double margin_usd = (chart.x.high - chart.x.low) / 6;
-    axis_hold(&chart.x, fmax(chart.x.low - margin_usd, 0));
-    axis_hold(&chart.x, chart.x.high + margin_usd);
-    lines_write(&chart, "pareto",
-                phrase(document,
-                       "Cost against %s. No choice beats one on the Pareto "
-                       "front on both.",
-                       chart.y.title));
 }
 
 static void draw_grid(struct document *document, const json_t *sweep, const size_t axes[2],

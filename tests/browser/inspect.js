@@ -65,6 +65,9 @@ function pageFaults() {
   if (document.documentElement.scrollWidth > document.documentElement.clientWidth) {
     faults.push("the page scrolls sideways");
   }
+  if (Array.from(document.querySelectorAll(".table")).some((box) => box.scrollWidth > box.clientWidth)) {
+    faults.push("a table is cut off");
+  }
   if (document.scripts.length > 1 || document.querySelector("[src], [href], [onerror]")) {
     faults.push("the page has a script, or refers to something outside itself");
   }
