@@ -24,6 +24,7 @@ bool engine_describe_waiting(struct engine *engine, uint32_t account, struct tex
 
 struct network_totals {
     int64_t chunk_hops, pauses, ecn_marks, drops, retransmitted_bytes, peak_queue_bytes;
+    double payload_bytes; /* of all sends */
 };
 
 /* Cheap enough to call from keep_going(). */

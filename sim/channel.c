@@ -114,6 +114,9 @@ void channel_attempt(struct engine *engine, uint32_t index)
 static void succeed(struct engine *engine, uint32_t index)
 {
     struct station *station = &engine->channels->stations[index];
+    engine->channels->items[station->channel].totals.filled_slots +=
+        (double)station->chunk.wire_bytes / chunk_frames(&station->chunk) /
+        engine->framing.full_bytes;
     if (--station->frames_left > 0) {
         station->window_slots = rules_of(engine, station)->min_window_slots;
         back_off(engine, index);
@@ -168,6 +171,7 @@ struct channel_totals engine_channel_totals(const struct engine *engine)
         sum.slots += totals->slots;
         sum.attempts += totals->attempts;
         sum.successes += totals->successes;
+        sum.filled_slots += totals->filled_slots;
         sum.collisions += totals->collisions;
     }
     return sum;

@@ -6,10 +6,12 @@
 enum chunk_kind {
     CHUNK_DATA,
     CHUNK_DATA_WANTS_ACK,
-    CHUNK_ACK,     /* all before `offset` has arrived; a hole of `packets` follows, if known */
-    CHUNK_GO_BACK, /* an ACK that also asks for everything from `offset` again */
-    CHUNK_MISSING, /* asks for `packets` from `offset` again */
-    CHUNK_NOTICE,  /* only says that packets were marked */
+    CHUNK_DATA_POLLS, /* sent after a timeout: it wants an ACK, and to hear of every hole */
+    CHUNK_ACK,        /* all before `offset` has arrived */
+    CHUNK_GO_BACK,    /* an ACK that also asks for everything from `offset` again */
+    CHUNK_MISSING,    /* asks for `packets` from `offset` again */
+    CHUNK_HOLE,       /* the same in answer to a poll; it may reach past what was sent */
+    CHUNK_NOTICE,     /* only says that packets were marked */
 };
 
 /* Set in `hop` when each switch chooses the next port; the other bits then count spraying turns. */
@@ -32,7 +34,7 @@ struct chunk {
 
 static inline bool chunk_is_data(const struct chunk *chunk)
 {
-    return chunk->kind <= CHUNK_DATA_WANTS_ACK;
+    return chunk->kind <= CHUNK_DATA_POLLS;
 }
 
 /* Feedback is one frame, and uses `packets` for its message. */

@@ -59,9 +59,8 @@ struct transport {
     int64_t ready_ps, wake_ps;
     int64_t timeout_at_ps, timer_ps; /* progress moves the first; the event stays at the second */
     int64_t acked_offset, highest_offset;
-    int64_t recovery_offset; /* below it, an ACK that shows a hole has it sent again */
-    int64_t filling_offset;  /* the end of the hole last sent again */
-    int64_t hole_bytes;      /* after acked_offset, as the last ACK told it; 0 if unknown */
+    int64_t polled_offset; /* highest_offset at the last timeout */
+    bool must_poll;
     struct ranges resend;
 
     /* The receiver. */

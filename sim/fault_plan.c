@@ -53,6 +53,9 @@ static bool note_effect(struct engine *engine, const struct effect *effect)
     engine->reroutes |= effect->kind == EFFECT_DOWN;
     engine->loses_packets |=
         effect->kind == EFFECT_DOWN || (effect->kind == EFFECT_LOSS && effect->value > 0);
+    if (effect->kind == EFFECT_LOSS && effect->value < 1) {
+        engine->worst_loss = fmax(engine->worst_loss, effect->value);
+    }
     if (effect->kind != EFFECT_RATE_CAP) {
         return true;
     }

@@ -45,6 +45,7 @@ static void append(struct engine *engine, uint32_t index, struct message message
     connection->receiving = connection->receiving == NO_INDEX ? slot : connection->receiving;
     connection->sending = connection->sending == NO_INDEX ? slot : connection->sending;
     connection->payload_bytes += bytes;
+    engine->totals.payload_bytes += (double)bytes;
     connection->packets += divide_up(message.missing_bytes, engine->framing.mtu_bytes);
     sender_wake(engine, index);
 }

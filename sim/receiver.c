@@ -44,9 +44,15 @@ static struct chunk echo(const struct chunk *data, enum chunk_kind kind, int64_t
                           .telemetry = data->telemetry};
 }
 
-static uint16_t whole_packets(const struct engine *engine, int64_t bytes)
+static void name_hole(struct engine *engine, const struct chunk *data, enum chunk_kind kind,
+                      int64_t start, int64_t end)
 {
-    return (uint16_t)MIN(divide_up(bytes, engine->framing.mtu_bytes), UINT16_MAX);
+    int64_t packets = divide_up(end - start, engine->framing.mtu_bytes);
+    answer(engine, transport_of(engine, &engine->connections[data->connection]),
+           (struct chunk){.offset = start,
+                          .connection = data->connection,
+                          .packets = (uint16_t)MIN(packets, UINT16_MAX),
+                          .kind = (uint8_t)kind});
 }
 
 /* Keeps a chunk whatever its order. Where order is expected, a gap is a loss, and is named. */
@@ -58,11 +64,7 @@ static void keep(struct engine *engine, struct transport *transport, const struc
                           ? transport->expected_offset
                           : range_at(pool, transport->early.last)->end;
     if (chunk->offset > highest && !engine->connections[chunk->connection].spreads) {
-        struct chunk missing = {.offset = highest,
-                                .connection = chunk->connection,
-                                .packets = whole_packets(engine, chunk->offset - highest),
-                                .kind = CHUNK_MISSING};
-        answer(engine, transport, missing);
+        name_hole(engine, chunk, CHUNK_MISSING, highest, chunk->offset);
     }
     int64_t new_bytes =
         ranges_add(pool, &transport->early, MAX(chunk->offset, transport->expected_offset), end);
@@ -90,15 +92,17 @@ static void refuse(struct engine *engine, struct transport *transport, const str
     answer(engine, transport, echo(chunk, CHUNK_GO_BACK, transport->expected_offset));
 }
 
-HOT void acknowledge(struct engine *engine, const struct transport *transport,
-                     const struct chunk *chunk)
+/* The last hole has no known end. */
+static void answer_poll(struct engine *engine, const struct transport *transport,
+                        const struct chunk *chunk)
 {
-    struct chunk ack = echo(chunk, CHUNK_ACK, transport->expected_offset);
-    if (transport->early.first != NO_INDEX) {
-        int64_t hole_end = range_at(&engine->ranges, transport->early.first)->start;
-        ack.packets = whole_packets(engine, hole_end - transport->expected_offset);
+    int64_t start = transport->expected_offset;
+    for (uint32_t i = transport->early.first; i != NO_INDEX;
+         i = range_at(&engine->ranges, i)->next) {
+        name_hole(engine, chunk, CHUNK_HOLE, start, range_at(&engine->ranges, i)->start);
+        start = range_at(&engine->ranges, i)->end;
     }
-    answer(engine, transport, ack);
+    name_hole(engine, chunk, CHUNK_HOLE, start, start + SIZE_MAX_BYTES);
 }
 
 /* A duplicate is always acknowledged, or a lost ACK would hang the sender. */
@@ -119,10 +123,13 @@ static void take_acknowledged(struct engine *engine, const struct chunk *chunk)
         }
         keep(engine, transport, chunk);
     }
-    if (!in_order || chunk->kind == CHUNK_DATA_WANTS_ACK || chunk->marked) {
-        acknowledge(engine, transport, chunk);
+    if (!in_order || chunk->kind != CHUNK_DATA || chunk->marked) {
+        answer(engine, transport, echo(chunk, CHUNK_ACK, transport->expected_offset));
     } else {
         telemetry_free(engine, chunk);
+    }
+    if (chunk->kind == CHUNK_DATA_POLLS) {
+        answer_poll(engine, transport, chunk);
     }
     int64_t expected_offset = transport->expected_offset;
     while (engine->connections[index].receiving != NO_INDEX &&

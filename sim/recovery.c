@@ -13,7 +13,9 @@ bool recovery_is_selective(const struct engine *engine, const struct connection 
 static int64_t timeout_ps(const struct engine *engine, const struct transport *transport)
 {
     int64_t factor = INT64_C(1) << MIN(transport->timeouts, TIMEOUT_DOUBLINGS);
-    int64_t still_ps = transport->timeouts ? now_ps(engine) - engine->progress_ps : 0;
+    int64_t still_ps = transport->timeouts && engine->fault_change_pending
+                           ? now_ps(engine) - engine->progress_ps
+                           : 0;
     return MAX(packets_ps(factor, engine->timeout_ps), still_ps / 16);
 }
 
@@ -60,16 +62,6 @@ static void send_again(struct engine *engine, struct transport *transport, int64
     }
 }
 
-/* With no hole known, nothing after the acknowledged bytes has arrived. */
-static void fill_first_hole(struct engine *engine, struct transport *transport)
-{
-    int64_t bytes = transport->hole_bytes ? transport->hole_bytes
-                                          : transport->recovery_offset - transport->acked_offset;
-    bytes = recovery_is_probing(transport) ? 1 : bytes;
-    send_again(engine, transport, transport->acked_offset, bytes);
-    transport->filling_offset = transport->acked_offset + bytes;
-}
-
 void recovery_timer_fires(struct engine *engine, uint32_t index)
 {
     struct connection *connection = &engine->connections[index];
@@ -89,8 +81,9 @@ void recovery_timer_fires(struct engine *engine, uint32_t index)
     }
     transport->timeouts++;
     if (recovery_is_selective(engine, connection)) {
-        transport->recovery_offset = transport->highest_offset;
-        fill_first_hole(engine, transport);
+        transport->polled_offset = transport->highest_offset;
+        transport->must_poll = true;
+        send_again(engine, transport, transport->acked_offset, 1);
     } else {
         go_back(connection, transport);
     }
@@ -128,14 +121,9 @@ static void recover(struct engine *engine, const struct chunk *chunk, bool advan
         send_again(engine, transport, chunk->offset, hole_bytes);
     } else if (chunk->kind == CHUNK_GO_BACK && chunk->offset == transport->acked_offset) {
         go_back(connection, transport);
-    } else if (chunk->kind == CHUNK_ACK && chunk->offset == transport->acked_offset) {
-        /* A hole's length is told in whole packets, so its end may be up to one short of that. */
-        bool new_hole =
-            advanced && chunk->offset + engine->framing.mtu_bytes > transport->filling_offset;
-        transport->hole_bytes = hole_bytes;
-        if (new_hole && chunk->offset < transport->recovery_offset) {
-            fill_first_hole(engine, transport);
-        }
+    } else if (chunk->kind == CHUNK_HOLE) {
+        send_again(engine, transport, chunk->offset,
+                   MIN(hole_bytes, transport->polled_offset - chunk->offset));
     }
 }
 
@@ -151,7 +139,7 @@ void recovery_take_feedback(struct engine *engine, const struct chunk *chunk)
     if (transport->reliable) {
         recover(engine, chunk, advanced);
     }
-    if (transport->controlled && chunk->kind != CHUNK_MISSING) {
+    if (transport->controlled && (acknowledges || chunk->kind == CHUNK_NOTICE)) {
         congestion_take_feedback(engine, connection, chunk);
     }
     telemetry_free(engine, chunk);

@@ -15,6 +15,7 @@
 enum {
     INSTANTS_PER_POLL = 8192
 };
+#define TRIES_MAX 10000
 
 int64_t engine_now_ps(const struct engine *engine)
 {
@@ -86,9 +87,11 @@ static int64_t patience_ps(const struct engine *engine)
 {
     const struct fabric *fabric = engine->fabric;
     double longest_s = 0;
+    double loss = engine->worst_loss;
     for (uint32_t i = 0; i < fabric->class_count; i++) {
         const struct link_class *link = &fabric->classes[i];
         longest_s = fmax(longest_s, ps_to_s(link->latency_ps + link->jitter.range_ps));
+        loss = link->loss < 1 ? fmax(loss, link->loss) : loss;
         if (link->channel.enabled) {
             longest_s = fmax(longest_s, (double)link->channel.max_window_slots *
                                             engine->framing.chunk_packets *
@@ -100,9 +103,11 @@ static int64_t patience_ps(const struct engine *engine)
         engine->framing.chunk_packets * (double)engine->framing.full_bytes / engine->slowest_Bps;
     double timers_s = ps_to_s(engine->timeout_ps) * (1 << TIMEOUT_DOUBLINGS) +
                       ps_to_s(MAX(engine->network->pfc.watchdog_ps, 0));
+    /* Under random loss, enough tries that some round trip all but surely survives. */
+    double tries = fmin(16 / pow(1 - loss, 2.0 * engine->telemetry_hops), TRIES_MAX);
     /* Behind a full buffer of duplicates, nothing new arrives until it has drained. */
     double drain_s = (double)engine->network->buffer_bytes / engine->slowest_Bps;
-    return s_to_ps(1000 * longest_s + 16 * timers_s + (engine->loses_packets ? 4 * drain_s : 0));
+    return s_to_ps(1000 * longest_s + tries * timers_s + (engine->loses_packets ? 4 * drain_s : 0));
 }
 
 static enum ending why_stuck(struct engine *engine)

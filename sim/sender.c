@@ -116,7 +116,8 @@ static struct chunk cut_again(struct engine *engine, const struct connection *co
         message = message_at(engine, message->next);
     }
     struct chunk chunk = cut(engine, message, range.start, range.end - range.start);
-    chunk.kind = CHUNK_DATA_WANTS_ACK;
+    chunk.kind = transport->must_poll ? CHUNK_DATA_POLLS : CHUNK_DATA_WANTS_ACK;
+    transport->must_poll = false;
     ranges_drop_below(&engine->ranges, &transport->resend,
                       chunk_end_offset(&engine->framing, &chunk));
     return chunk;
@@ -153,10 +154,9 @@ static void ask_for_ack(const struct engine *engine, const struct connection *co
                         struct transport *transport, struct chunk *chunk)
 {
     transport->unasked_packets += chunk->packets;
-    if (chunk->kind == CHUNK_DATA_WANTS_ACK ||
-        transport->unasked_packets >= engine->network->ack_every ||
+    if (chunk->kind != CHUNK_DATA || transport->unasked_packets >= engine->network->ack_every ||
         window_room_bytes(connection, transport) <= 0) {
-        chunk->kind = CHUNK_DATA_WANTS_ACK;
+        chunk->kind = MAX(chunk->kind, CHUNK_DATA_WANTS_ACK);
         transport->unasked_packets = 0;
     }
 }

@@ -157,6 +157,7 @@ struct engine {
     uint32_t *drains; /* by vertex: a slow NIC's one port to all its GPUs, + 1; NULL if none */
     int64_t watchdog_trips;
     double loss_everywhere;
+    double worst_loss; /* on any link at any time, short of losing all */
     struct fault_plan *faults;
     struct channels *channels;
     struct series *series;

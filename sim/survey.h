@@ -21,6 +21,7 @@ int64_t engine_watchdog_trips(const struct engine *engine);
 
 struct channel_totals {
     int64_t slots, attempts, successes, collisions;
+    double filled_slots; /* the successes, each counted by the share of its slot that it used */
 };
 
 struct channel_totals engine_channel_totals(const struct engine *engine);

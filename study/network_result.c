@@ -110,6 +110,27 @@ static bool add_deadlock(json_t *result, const struct engine *engine)
     return put(result, "deadlock", json_pack("{so}", "cycle", cycle));
 }
 
+void network_result_warn(const struct engine *engine, struct warnings *warnings)
+{
+    struct network_totals totals = engine_totals(engine);
+    if ((double)totals.retransmitted_bytes > totals.payload_bytes) {
+        warn(warnings, "%s was sent again, which is more than the %s of payload: %s",
+             format_size((double)totals.retransmitted_bytes).text,
+             format_size(totals.payload_bytes).text,
+             engine_watchdog_trips(engine) > 0 ? "the watchdog drops a queue each time that the "
+                                                 "pauses come back, and does not remove their cause"
+                                               : "congestion control, flow control or "
+                                                 "`retransmission: selective` would waste less");
+    }
+    struct channel_totals channel = engine_channel_totals(engine);
+    if (channel.filled_slots < 0.25 * (double)channel.successes) {
+        warn(warnings,
+             "a slot of the shared channel is a full packet long, and frames filled %s of theirs; "
+             "set network.mtu to the radio's frame size",
+             format_share(channel.filled_slots / (double)channel.successes).text);
+    }
+}
+
 bool network_result_add(json_t *result, struct engine *engine, bool detail)
 {
     enum {

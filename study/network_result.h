@@ -5,5 +5,8 @@
 
 #include "sim/engine.h"
 
+/* After engine_run(): what the totals suggest is amiss. */
+void network_result_warn(const struct engine *engine, struct warnings *warnings);
+
 /* After engine_run(). `detail` adds what only a report draws. False if memory runs out. */
 bool network_result_add(json_t *result, struct engine *engine, bool detail);

@@ -85,6 +85,26 @@ static void a_small_buffer_drops_and_the_incast_still_ends(void)
     }
 }
 
+static void heavy_loss_is_slow_but_is_not_taken_for_a_stall(void)
+{
+    for (int seed = 1; seed <= 16; seed++) {
+        struct rig *rig = rig_create("topology=leaf-spine nodes=4 nodes_per_leaf=2 seed=%d "
+                                     "retransmission=%s kind=loss probability=0.3",
+                                     seed, seed % 2 ? "selective" : "go-back-n");
+        rig_send(rig, 0, 3, 200e3);
+        CHECK(rig_finish(rig) > 1e-3);
+    }
+}
+
+/* Under spraying only a timeout finds holes. With 2% lost, three rounds leave none of 2,500. */
+static void one_timeout_brings_back_every_hole(void)
+{
+    struct rig *rig =
+        rig_create("topology=switch nodes=2 latency=20us routing=spray kind=loss probability=0.01");
+    rig_send(rig, 0, 1, 10e6);
+    CHECK_BETWEEN(rig_finish(rig), 1e-3, 3 * (1e-3 + 2 * 80e-6) + 0.3e-3);
+}
+
 static void a_link_that_loses_everything_ends_the_run_and_is_named(void)
 {
     struct rig *rig = rig_create("topology=switch nodes=2 kind=loss probability=1 rank=1");
@@ -211,7 +231,8 @@ TEST_MAIN(TEST(ranges_agree_with_a_bitmap), TEST(selective_repeat_sends_again_on
           TEST(a_lost_tail_waits_for_a_timer_that_doubles),
           TEST(a_small_buffer_drops_and_the_incast_still_ends),
           TEST(a_link_that_loses_everything_ends_the_run_and_is_named),
-          TEST(traffic_goes_round_a_dead_spine),
+          TEST(heavy_loss_is_slow_but_is_not_taken_for_a_stall),
+          TEST(one_timeout_brings_back_every_hole), TEST(traffic_goes_round_a_dead_spine),
           TEST(a_link_that_dies_under_a_flow_costs_it_at_most_a_timeout),
           TEST(a_rank_that_is_cut_off_is_unreachable_until_its_link_returns),
           TEST(a_degraded_link_runs_at_its_rate_during_its_window),
