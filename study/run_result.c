@@ -177,6 +177,7 @@ void study_add_run(struct study *study, const struct runner *runner, struct json
     for (uint32_t i = 0; i < study->workload->count; i++) {
         add_op(study, &runner->jobs[i], result);
     }
+    network_result_warn(runner->engine, &study->warnings);
     if (!*result->failed) {
         *result->failed =
             !network_result_add(result->object, runner->engine, study->options.detail);
