@@ -178,10 +178,16 @@ static int64_t next_pass(const struct study *study, const struct runner *runner,
         (calm && study->last_change <= CALM_CHANGE) || is_still(study, runner, estimate_bytes)) {
         return 0;
     }
+    /* Congestion control would need two more passes, which cost as much as being exact. */
+    const struct network_spec *network = &study->scenario->network;
+    if (network_has_congestion_control(network) && !calm &&
+        estimate_bytes <= 2 * network->mtu_bytes) {
+        return network->mtu_bytes;
+    }
     int64_t next = 0;
     if (study->chunk_bytes > estimate_bytes) {
         /* Only a calm run can stop early, and single packets need no pass to compare with. */
-        bool ends_exact = estimate_bytes == study->scenario->network.mtu_bytes;
+        bool ends_exact = estimate_bytes == network->mtu_bytes;
         double least_hops = fmax(last_hops, study_chunk_hops(study, study->chunk_bytes));
         next = coarser_pass(study, estimate_bytes, calm ? COARSER_PASSES : !ends_exact, least_hops);
         if (!next && study_chunk_hops(study, estimate_bytes) > last_hops) {
