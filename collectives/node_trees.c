@@ -261,7 +261,7 @@ static void describe(struct builder *builder, struct depth depth)
     schedule->facts.network_flows_per_nic =
         spans_network(schedule) ? flows * (uint32_t)divide_up(builder->trees.lanes, heads) : 0;
     uint32_t hops = depth.between + depth.inside, slices = builder->forest->slices;
-    if (bandwidth_s * hops / slices > 0.2 * (latency_s + bandwidth_s)) {
+    if (bandwidth_s * hops / slices > 0.1 * (latency_s + bandwidth_s)) {
         plan_note(
             schedule,
             "the closed form leaves out filling the pipeline: %u slice%s pass %u hops in turn",

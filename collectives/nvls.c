@@ -9,7 +9,11 @@ static bool plan_nvls(struct schedule *schedule, const void *params, struct erro
                         "nvls reduces in an NVSwitch, and not every rank has one; give the node "
                         "NVLink, or use another algorithm");
     }
-    struct node_trees trees = {.inside = INSIDE_SWITCH, .lanes = schedule->ranks};
+    struct node_trees trees = {
+        /* A GPU alone in its node has nothing to sum there. */
+        .inside = schedule->domains.largest > 1 ? INSIDE_SWITCH : INSIDE_CHAIN,
+        .lanes = schedule->ranks,
+    };
     if (spans_network(schedule)) {
         if (schedule->request.collective != COLLECTIVE_ALLREDUCE) {
             return FAIL_KEY(

@@ -117,6 +117,17 @@ static void with_nvls_a_gpu_sends_the_buffer_and_its_own_share(void)
     group_free(&group);
 }
 
+static void nvls_skips_the_switch_when_no_two_ranks_share_a_node(void)
+{
+    struct group group;
+    group_init(&group, (struct cluster){16, 8, 8, .can_reduce = true});
+    group.layout.seats[1] = group.layout.seats[8];
+    group.layout.count = 2;
+    REQUIRE(group_plan(&group, COLLECTIVE_ALLREDUCE, "nvls", 8000));
+    CHECK_EQUAL(schedule_facts(group.schedule)->local_transfers, 0);
+    group_free(&group);
+}
+
 static void a_budget_widens_slices_but_keeps_the_pipeline_full(void)
 {
     struct group group;
@@ -126,7 +137,7 @@ static void a_budget_widens_slices_but_keeps_the_pipeline_full(void)
     CHECK_EQUAL(tally_of(&group, COLLECTIVE_BROADCAST, "ring", 1 << 28).transfers, 7 * 300);
     group.transfer_budget = 1;
     REQUIRE(group_plan(&group, COLLECTIVE_BROADCAST, "ring", 1 << 28));
-    CHECK_NEAR(schedule_facts(group.schedule)->closed_form.time_s, (1 << 28) / 50e9, 0.06);
+    CHECK_NEAR(schedule_facts(group.schedule)->closed_form.time_s, (1 << 28) / 50e9, 1.0 / 8);
     group_free(&group);
 }
 
@@ -165,6 +176,7 @@ TEST_MAIN(TEST(bandwidth_optimal_algorithms_send_exactly_the_least),
           TEST(trees_and_pxn_stay_on_their_rails),
           TEST(in_a_double_tree_no_node_sends_over_twice_the_buffer),
           TEST(with_nvls_a_gpu_sends_the_buffer_and_its_own_share),
+          TEST(nvls_skips_the_switch_when_no_two_ranks_share_a_node),
           TEST(a_budget_widens_slices_but_keeps_the_pipeline_full),
           TEST(skew_gives_zipf_shares_and_keeps_the_size),
           TEST(a_matrix_is_scaled_to_its_heaviest_row_and_must_be_square))

@@ -8,18 +8,18 @@ nvlink:
   efficiency: 80.0% # NCCL counts on 240 GB/s (src/graph/topo.h)
 memory_rate: 2039GB/s # the book, for the 80 GB part
 tflops: 312 # the book
-launch: 10us # fitted
-nccl: # fitted
+launch: 11us # fitted
+nccl: # fitted, but for the channel rates that docs/validation.md says were set
   generation: ampere
   cpu: amd
-  ll: {hop: 0.3us, network_hop: 6.4us, channel_rate: 6.5GB/s}
-  ll128: {hop: 2us, network_hop: 13us, channel_rate: 13GB/s}
-  simple: {hop: 4us, network_hop: 24us, channel_rate: 18GB/s}
-  slice: 3us
-  tree_efficiency: 95%
+  ll: {hop: 0.23us, network_hop: 6.5us, channel_rate: 7.1GB/s}
+  ll128: {hop: 2.4us, network_hop: 14us, channel_rate: 10GB/s}
+  simple: {hop: 4.3us, network_hop: 27us, channel_rate: 18GB/s}
+  slice: 3.4us
+  tree_efficiency: 92%
   p2p:
     hop: 3.5us
-    network_hop: 29us
+    network_hop: 32us
     post: 2us # not fitted: NCCL's own figure for this CPU
-    efficiency: 92%
+    efficiency: 89%
     network_efficiency: 90%

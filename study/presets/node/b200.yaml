@@ -9,19 +9,19 @@ nvlink:
   nvls: true # NCCL uses it from Hopper on
 memory_rate: 8000GB/s # the book
 tflops: 2250 # the book
-launch: 8.1us # fitted
-nccl: # fitted
+launch: 8.4us # fitted
+nccl: # fitted, but for the channel rates that docs/validation.md says were set
   generation: blackwell
   cpu: intel
-  ll: {hop: 0.75us, network_hop: 6.4us, channel_rate: 13GB/s}
-  ll128: {hop: 4.5us, network_hop: 13us, channel_rate: 23GB/s}
-  simple: {hop: 5.2us, network_hop: 24us, channel_rate: 45GB/s}
+  ll: {hop: 0.74us, network_hop: 6.5us, channel_rate: 16GB/s}
+  ll128: {hop: 4.5us, network_hop: 14us, channel_rate: 23GB/s}
+  simple: {hop: 6.7us, network_hop: 27us, channel_rate: 53GB/s}
   slice: 2us
-  tree_efficiency: 85%
-  nvls: {hop: 5.4us, chunk: 0.91us, efficiency: 85.8%, tree_efficiency: 93%}
+  tree_efficiency: 84%
+  nvls: {hop: 3.9us, chunk: 1.1us, efficiency: 89.4%, tree_efficiency: 86%}
   p2p:
-    hop: 2.7us
-    network_hop: 29us
+    hop: 3us
+    network_hop: 32us
     post: 1us # not fitted: NCCL's own figure for this CPU
-    efficiency: 92%
+    efficiency: 89%
     network_efficiency: 90%

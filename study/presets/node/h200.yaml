@@ -10,19 +10,19 @@ nvlink:
   nvls: true # NCCL uses it from Hopper on
 memory_rate: 4800GB/s # the book
 tflops: 989 # the book
-launch: 5.1us # fitted
-nccl: # fitted
+launch: 5.2us # fitted
+nccl: # fitted, but for the channel rates that docs/validation.md says were set
   generation: hopper
   cpu: intel
-  ll: {hop: 0.26us, network_hop: 6.4us, channel_rate: 13GB/s}
-  ll128: {hop: 2.3us, network_hop: 13us, channel_rate: 34GB/s}
-  simple: {hop: 2.4us, network_hop: 24us, channel_rate: 30GB/s}
-  slice: 1.5us
-  tree_efficiency: 83%
-  nvls: {hop: 3.1us, chunk: 0.36us, efficiency: 87.9%, tree_efficiency: 90%}
+  ll: {hop: 0.26us, network_hop: 6.5us, channel_rate: 13GB/s}
+  ll128: {hop: 2.4us, network_hop: 14us, channel_rate: 28GB/s}
+  simple: {hop: 2.2us, network_hop: 27us, channel_rate: 30GB/s}
+  slice: 1.1us
+  tree_efficiency: 82%
+  nvls: {hop: 3.1us, chunk: 0.38us, efficiency: 88.2%, tree_efficiency: 91%}
   p2p:
-    hop: 2.9us
-    network_hop: 29us
+    hop: 3.1us
+    network_hop: 32us
     post: 1us # not fitted: NCCL's own figure for this CPU
-    efficiency: 92%
+    efficiency: 89%
     network_efficiency: 90%
