@@ -10,10 +10,8 @@
 #define SLICES_PER_HOP 16
 #define MOST_SLICES_PER_HOP 64
 #define FINEST_SLICE_BYTES 16384
-/* A run this far over its budget settles for fewer, or for slices that cross a link in about its
- * latency. */
+/* A run this far over its budget settles for slices that cross a link in about its latency. */
 #define BUDGET_OVERRUN 3
-#define FEWEST_SLICES_PER_HOP 8
 #define SHORT_SLICE_BYTES 65536
 
 const char *const auto_word[] = {"auto", NULL};
@@ -82,10 +80,9 @@ uint32_t plan_slices(const struct schedule *schedule, int64_t bytes, int64_t nat
                                              (double)depth * MOST_SLICES_PER_HOP);
     if (schedule->request.transfer_budget > 0) {
         double affordable = (double)schedule->request.transfer_budget / transfers;
-        double least =
-            fmin((double)depth * FEWEST_SLICES_PER_HOP, (double)bytes / SHORT_SLICE_BYTES);
+        double least = (double)divide_up(bytes, SHORT_SLICE_BYTES);
         double needed =
-            fmin((double)depth * SLICES_PER_HOP, fmax(affordable * BUDGET_OVERRUN, ceil(least)));
+            fmin((double)depth * SLICES_PER_HOP, fmax(affordable * BUDGET_OVERRUN, least));
         slices = fmin(slices, fmax(affordable, needed));
     }
     return (uint32_t)fmax(1, fmin(slices, SLICES_MAX));

@@ -137,7 +137,7 @@ static void a_budget_widens_slices_but_keeps_the_pipeline_full(void)
     CHECK_EQUAL(tally_of(&group, COLLECTIVE_BROADCAST, "ring", 1 << 28).transfers, 7 * 300);
     group.transfer_budget = 1;
     REQUIRE(group_plan(&group, COLLECTIVE_BROADCAST, "ring", 1 << 28));
-    CHECK_NEAR(schedule_facts(group.schedule)->closed_form.time_s, (1 << 28) / 50e9, 1.0 / 8);
+    CHECK_NEAR(schedule_facts(group.schedule)->closed_form.time_s, (1 << 28) / 50e9, 0.06);
     group_free(&group);
 }
 
