@@ -13,6 +13,7 @@ struct walker {
     enum routing routing;
     uint32_t turn;
     uint64_t hash;
+    uint32_t steps;
 };
 
 static struct walker walker_on(const struct engine *engine, const struct path *path, uint32_t lane)
@@ -105,12 +106,14 @@ static void move(const struct engine *engine, struct walker *walker, uint32_t po
             engine->router, walker->route, walker->port, walker->virtual_channel, port);
     }
     walker->port = port;
+    walker->steps++;
 }
 
 /* The ways on, past ports that are no hop. None if the walker has arrived or is cut off. */
 static struct next_hops ways_on(struct engine *engine, struct walker *walker)
 {
-    while (!has_arrived(engine, walker)) {
+    /* A walk of more steps than there are ports is going in circles. */
+    while (!has_arrived(engine, walker) && walker->steps <= port_count(engine->fabric)) {
         struct next_hops hops =
             router_next(engine->router, walker->route, walker->port, walker->virtual_channel);
         if (hops.count == 0 || !engine->ports[hops.ports[0]].skipped) {

@@ -110,7 +110,9 @@ struct timer timers_pop(struct timers *timers)
     struct timer timer = *timer_at(timers, index);
     pool_give(&timers->pool, sizeof timer, index);
     timers->heap[0].first = timer.next;
-    if (timer.next == NO_INDEX) {
+    if (timer.next != NO_INDEX) {
+        __builtin_prefetch(timer_at(timers, timer.next));
+    } else {
         size_t slot = open_slot(timers->heap[0].time_ps);
         if (timers->open[slot].last == index) {
             timers->open[slot].time_ps = NEVER_PS;
