@@ -10,6 +10,7 @@ struct router {
     const struct fabric *fabric;
     struct search search;
     uint32_t *room, *spare_room;
+    bool paths_are_fixed;
 };
 
 struct router *router_create(const struct fabric *fabric)
@@ -18,7 +19,7 @@ struct router *router_create(const struct fabric *fabric)
     struct router *router = malloc(sizeof *router + 2 * room_size * sizeof(uint32_t));
     if (router) {
         uint32_t *room = (uint32_t *)(router + 1);
-        *router = (struct router){fabric, {.fabric = fabric}, room, room + room_size};
+        *router = (struct router){fabric, {.fabric = fabric}, room, room + room_size, false};
     }
     return router;
 }
@@ -29,6 +30,11 @@ void router_destroy(struct router *router)
         search_free(&router->search);
         free(router);
     }
+}
+
+void router_expect_fixed_paths(struct router *router)
+{
+    router->paths_are_fixed = true;
 }
 
 bool router_failed(const struct router *router)
@@ -290,7 +296,7 @@ struct next_hops router_next(struct router *router, const struct route *route, u
 {
     const struct fabric *fabric = router->fabric;
     struct step step = {in_port == NO_INDEX ? route->from : port_to(fabric, in_port),
-                        route->entry_nic, in_port, virtual_channel};
+                        route->entry_nic, in_port, virtual_channel, router->paths_are_fixed};
     enum vertex_kind kind = kind_of(router, step.at);
     if (kind == VERTEX_SWITCH ||
         (kind == VERTEX_NIC &&

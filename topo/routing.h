@@ -26,6 +26,9 @@ void router_destroy(struct router *router);
 /* Memory ran out in some call, which then answered that there was no path. */
 bool router_failed(const struct router *router);
 
+/* Says that each connection will keep one path, so a torus is to offer only dimension order. */
+void router_expect_fixed_paths(struct router *router);
+
 /* False if no live path joins the ends. `via_rail` asks for the NVLink hop to the NIC on the
  * destination's rail, which is also taken unasked where nothing else leads there. */
 bool router_plan(struct router *router, uint32_t from, uint32_t to, bool via_rail,

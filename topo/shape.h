@@ -8,6 +8,7 @@
 struct step {
     uint32_t at, target;
     uint32_t in_port, virtual_channel;
+    bool path_is_fixed; /* by a hash, for the whole connection */
 };
 
 /* The first member of the topology's own struct. Any function may be NULL. */

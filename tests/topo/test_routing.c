@@ -286,6 +286,29 @@ static void paths_are_as_long_as_the_shape_says(void)
     check_hops(NVLINK_NODE "fabric: {topology: rail-only, nodes: 2}", 1, 6, 2 + 2);
 }
 
+static void on_fixed_paths_a_ring_in_rank_order_uses_no_link_of_a_torus_twice(void)
+{
+    struct fabric *fabric = fabric_of("fabric: {topology: torus, dims: [4, 3, 5]}");
+    struct router *router = router_create(fabric);
+    bool used[2 * 4 * 60] = {0};
+    REQUIRE(router && port_count(fabric) <= COUNT_OF(used));
+    router_expect_fixed_paths(router);
+    for (uint32_t rank = 0; rank < 60; rank++) {
+        struct route route;
+        REQUIRE(router_plan(router, fabric->rank_vertex[rank], fabric->rank_vertex[(rank + 1) % 60],
+                            false, &route));
+        for (uint32_t port = NO_INDEX; port == NO_INDEX || port_to(fabric, port) != route.to;) {
+            struct next_hops hops = router_next(router, &route, port, 0);
+            REQUIRE(hops.count == 1);
+            port = hops.ports[0];
+            CHECK(!used[port]);
+            used[port] = true;
+        }
+    }
+    router_destroy(router);
+    fabric_destroy(fabric);
+}
+
 static void pcie_distance_and_host_staging_add_hops(void)
 {
     check_hops(PCIE_NODE "}", 0, 1, 2);
@@ -310,5 +333,6 @@ static void a_cut_off_nic_can_send_through_a_neighbour_but_not_receive(void)
 TEST_MAIN(TEST(every_route_arrives_and_no_cycle_of_buffers_can_form),
           TEST(routes_go_round_any_dead_link), TEST(reducers_reach_every_rank_and_their_parents),
           TEST(no_cut_bound_exceeds_the_busiest_link), TEST(paths_are_as_long_as_the_shape_says),
+          TEST(on_fixed_paths_a_ring_in_rank_order_uses_no_link_of_a_torus_twice),
           TEST(pcie_distance_and_host_staging_add_hops),
           TEST(a_cut_off_nic_can_send_through_a_neighbour_but_not_receive))

@@ -115,8 +115,11 @@ static uint32_t links_to_first_half(const struct dragonfly *fly, uint32_t other)
 bool dragonfly_order(const struct fabric *fabric, uint32_t attempt, double *heights)
 {
     const struct dragonfly *fly = (const struct dragonfly *)fabric->shape;
+    if (attempt > 0 || fly->width < 2) {
+        return false;
+    }
     uint32_t before = (fly->groups - 1) / 2;
-    for (uint32_t group = 0; attempt == 0 && group < fly->groups; group++) {
+    for (uint32_t group = 0; group < fly->groups; group++) {
         uint32_t ahead = 0, links = group > 0 ? links_to_first_half(fly, group) : 0;
         for (uint32_t other = 1; group > 0 && other < fly->groups; other++) {
             ahead += links_to_first_half(fly, other) + (other < group) > links;
@@ -126,5 +129,5 @@ bool dragonfly_order(const struct fabric *fabric, uint32_t attempt, double *heig
                 group == 0 ? before : ahead + (ahead >= before);
         }
     }
-    return attempt == 0;
+    return true;
 }

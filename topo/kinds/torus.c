@@ -1,6 +1,7 @@
 /* A torus of any dimensions, whose nodes forward.
  *
- * A path is minimal. It starts in any dimension and takes the others in cyclic order. Bit 0 of the
+ * A path is minimal. It starts in any dimension and takes the others in cyclic order. A fixed one
+ * starts in the lowest, since mixed orders collide where dimension order does not. Bit 0 of the
  * virtual channel is set from a ring's wrap-around link on, and the bits above it count the turns
  * to a lower dimension, so channels are always taken in one order and no cycle can form. */
 #include <stdlib.h>
@@ -82,7 +83,8 @@ static struct next_hops torus_next(const struct fabric *fabric, const struct ste
     uint32_t point = fabric->vertices[step->at].node, target = fabric->vertices[step->target].node;
     bool is_first = step->in_port / 2 < torus->first_link;
     uint32_t ring = is_first ? 0 : ring_of(torus, step->in_port), count = 0;
-    for (uint32_t i = 0; i < torus->rings && (is_first || count == 0); i++) {
+    for (uint32_t i = 0; i < torus->rings && ((is_first && !step->path_is_fixed) || count == 0);
+         i++) {
         count += add_ways(torus, point, target, ring, room + count);
         ring = ring + 1 == torus->rings ? 0 : ring + 1;
     }
