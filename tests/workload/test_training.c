@@ -241,10 +241,14 @@ static void tensor_groups_may_have_an_algorithm_of_their_own(void)
 
 static void the_largest_step_is_planned_in_a_few_million_transfers(void)
 {
-    json_t *result =
-        simulate_check("node: h100\nnetwork: ib-ndr\nfabric: {topology: rail, nodes: "
-                       "128}\n" STEP("model: llama3-70b, tp: 8, pp: 4, micro_batches: 8"));
-    CHECK_BETWEEN(number_at(result, "work.transfers"), 1e5, 4e6);
+    static const char *const cases[] = {"pp: 4", "pp: 4, sharding: fsdp", "sharding: fsdp"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        json_t *result =
+            simulate_check("node: h100\nnetwork: ib-ndr\nfabric: {topology: rail, nodes: "
+                           "128}\n" STEP("model: llama3-70b, tp: 8, micro_batches: 8, %s"),
+                           cases[i]);
+        CHECK_BETWEEN(number_at(result, "work.transfers"), 1e5, 4e6);
+    }
 }
 
 static void a_ring_stands_in_for_a_sliced_tensor_algorithm_at_its_closed_form(void)

@@ -6,6 +6,7 @@
 
 /* In a step, for one kind of call. */
 #define AFFORDABLE_TRANSFERS 4e6
+#define NEARLY_AS_FAST 1.05
 
 struct option {
     struct chosen algorithm;
@@ -52,7 +53,8 @@ static double calls_in_step(const struct training *training, const struct call *
 static bool choose_affordable(struct plan *plan, const struct training *training, struct call *call,
                               const struct collective_request *request, struct error *error)
 {
-    static const char *const names[] = {"auto", "ring", "hierarchical", "direct"};
+    static const char *const names[] = {"auto", "ring", "hierarchical", "direct",
+                                        "halving-doubling"};
     struct option options[COUNT_OF(names)];
     double fewest = HUGE_VAL;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -62,6 +64,10 @@ static bool choose_affordable(struct plan *plan, const struct training *training
             return false;
         }
         *error = (struct error){0};
+        /* The last has by far the fewest transfers, but that is no reason to slow the step. */
+        if (i == COUNT_OF(names) - 1 && options[i].time_s > NEARLY_AS_FAST * options->time_s) {
+            options[i].transfers = HUGE_VAL;
+        }
         fewest = fmin(fewest, options[i].transfers);
     }
     double most = fmax(AFFORDABLE_TRANSFERS / calls_in_step(training, call), 2 * fewest);
