@@ -36,7 +36,7 @@ weft_folder(collectives)
 weft_folder(sim PkgConfig::IGRAPH)
 # Packing two fields into a vector register costs the packet path more than it saves.
 target_compile_options(weft_sim PRIVATE -fno-tree-slp-vectorize)
-weft_folder(workload ZLIB::ZLIB)
+weft_folder(workload ZLIB::ZLIB PkgConfig::JANSSON)
 weft_folder(study PkgConfig::YAML PkgConfig::JANSSON)
 include(cmake/embed.cmake)
 weft_folder(report PkgConfig::JANSSON)
