@@ -165,7 +165,7 @@ static bool count_work(const struct trace_builder *builder, const struct ends *e
 {
     struct trace *trace = builder->trace;
     struct work *work = &builder->plan->work;
-    uint32_t *peers = calloc(trace->rank_count, sizeof *peers);
+    uint32_t *peers = calloc(MAX(trace->rank_count, 1), sizeof *peers);
     bool ok = peers || FAIL_MEMORY(builder->error);
     const struct end *last = NULL;
     for (size_t i = 0; ok && i < ends->count; i++) {
