@@ -78,6 +78,9 @@ static bool build(struct engine *engine, struct error *error)
         !ARRAY_RESERVE(engine->hops, engine->hop_capacity, 1)) {
         return FAIL_MEMORY(error);
     }
+    if (engine->network->routing == ROUTING_ECMP) {
+        router_expect_fixed_paths(engine->router);
+    }
     engine->hops[engine->hop_count++] = LANE_END;
     congestion_prepare(engine);
     faults_start(engine);
