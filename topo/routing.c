@@ -135,12 +135,27 @@ static uint32_t nic_on_rail(const struct fabric *fabric, struct ports nics, uint
     return nics.list[(rail + skip) % nics.count];
 }
 
+/* A chunk knows that it is on its way back only by PCIe leading to its destination, so that must
+ * hold from the NIC on, and nowhere on the way out. */
+static bool can_leave_and_return(struct router *router, const struct route *route)
+{
+    const struct fabric *fabric = router->fabric;
+    uint32_t exit_nic = place_of(fabric, route->from)->partner;
+    uint32_t entry_nic = place_of(fabric, route->to)->partner;
+    if (exit_nic == NO_INDEX || entry_nic == NO_INDEX) {
+        return false;
+    }
+    uint32_t gateway = gateway_of(fabric, route->from, exit_nic);
+    return gateway_of(fabric, route->to, entry_nic) == route->to && gateway != route->to &&
+           !joined(router, LAYER_HOST, gateway, route->to);
+}
+
 static bool plan_across(struct router *router, struct route *route, bool via_rail)
 {
     const struct fabric *fabric = router->fabric;
     const struct place *from = place_of(fabric, route->from), *to = place_of(fabric, route->to);
     if (from->domain == to->domain) {
-        return (from->domain == NO_INDEX || !joined(router, LAYER_HOST, route->from, route->to)) &&
+        return (from->domain == NO_INDEX || can_leave_and_return(router, route)) &&
                try_nics(router, route, from->partner, to->partner);
     }
     struct ports exits = nics_beside(fabric, route->from);

@@ -185,6 +185,8 @@ static void bad_files_are_refused_by_line(void)
          "fabric:5: rate:"},
         {GRAPHML("undirected", "<edge source=\"a\" target=\"b\">"), "fabric:5: this tag"},
         {GRAPHML("undirected", "<edge source=\"a\"/>"), "not valid GraphML"},
+        {GRAPHML("undirected", "<edge source=\"a\" target=\"typo\"/>"),
+         "fabric:5: no node has the id \"typo\""},
         {"<graphml>\n<graph>\n<node id=\"a", "fabric:3: the file ends"},
         {"<!DOCTYPE g [<!ENTITY a \"b\">]>\n<graphml/>", "entities"},
     };

@@ -309,6 +309,58 @@ static void on_fixed_paths_a_ring_in_rank_order_uses_no_link_of_a_torus_twice(vo
     fabric_destroy(fabric);
 }
 
+static bool arrives_if_planned(const struct fabric *fabric, struct router *router, uint32_t from,
+                               uint32_t to)
+{
+    struct route route;
+    if (!router_plan(router, from, to, to % 2, &route)) {
+        return true;
+    }
+    uint32_t at = from;
+    for (uint32_t port = NO_INDEX, hops = 0; at != to && hops <= port_count(fabric); hops++) {
+        struct next_hops next = router_next(router, &route, port, 0);
+        if (next.count == 0) {
+            break;
+        }
+        port = next.ports[hops % next.count];
+        at = port_to(fabric, port);
+    }
+    return at == to;
+}
+
+static void however_nodes_are_wired_inside_a_planned_route_arrives(void)
+{
+    static const char *const ends[][2] = {
+        {"g0", "p0"}, {"g1", "p0"}, {"g2", "p0"}, {"g2", "p1"}, {"g3", "p1"}, {"g0", "v"},
+        {"g1", "v"},  {"g2", "v"},  {"g3", "v"},  {"g1", "g3"}, {"n0", "p0"}, {"n1", "p1"},
+        {"n1", "p0"}, {"n0", "g0"}, {"n1", "g3"}, {"p0", "c"},  {"p1", "c"}};
+    struct random random = {1};
+    for (int i = 0; i < 3000; i++) {
+        struct text yaml = {0};
+        text_add(&yaml, "fabric: {topology: custom, vertices: [{name: g, kind: gpu, count: 4}, "
+                        "{name: n, kind: nic, count: 2}, {name: p, kind: pcie, count: 2}, "
+                        "{name: v, kind: nvswitch}, {name: c, kind: cpu}, {name: s, kind: switch}],"
+                        " links: [{from: n, to: s}");
+        for (size_t j = 0; j < COUNT_OF(ends); j++) {
+            if (random_below(&random, 2)) {
+                text_printf(&yaml, ", {from: %s, to: %s, rate: 1GB/s}", ends[j][0], ends[j][1]);
+            }
+        }
+        text_add(&yaml, "]}");
+        struct fabric *fabric = try_fabric(text_chars(&yaml), &(struct error){0});
+        struct router *router = fabric ? router_create(fabric) : NULL;
+        for (uint32_t pair = 0; router && pair < 16; pair++) {
+            bool arrives = arrives_if_planned(fabric, router, fabric->rank_vertex[pair / 4],
+                                              fabric->rank_vertex[pair % 4]);
+            CHECK_TEXT(arrives ? "" : label_printf("%u to %u", pair / 4, pair % 4).text, "");
+            CHECK_TEXT(arrives ? "" : strstr(text_chars(&yaml), "links"), "");
+        }
+        router_destroy(router);
+        fabric_destroy(fabric);
+        text_free(&yaml);
+    }
+}
+
 static void pcie_distance_and_host_staging_add_hops(void)
 {
     check_hops(PCIE_NODE "}", 0, 1, 2);
@@ -334,5 +386,6 @@ TEST_MAIN(TEST(every_route_arrives_and_no_cycle_of_buffers_can_form),
           TEST(routes_go_round_any_dead_link), TEST(reducers_reach_every_rank_and_their_parents),
           TEST(no_cut_bound_exceeds_the_busiest_link), TEST(paths_are_as_long_as_the_shape_says),
           TEST(on_fixed_paths_a_ring_in_rank_order_uses_no_link_of_a_torus_twice),
+          TEST(however_nodes_are_wired_inside_a_planned_route_arrives),
           TEST(pcie_distance_and_host_staging_add_hops),
           TEST(a_cut_off_nic_can_send_through_a_neighbour_but_not_receive))

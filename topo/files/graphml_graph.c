@@ -6,7 +6,9 @@
 #include <string.h>
 
 #include "base/ascii.h"
+#include "base/map.h"
 #include "base/names.h"
+#include "base/random.h"
 
 #define MAX_DEPTH 64
 #define MAX_KEYS 256 /* igraph keeps a value of each for every node or edge */
@@ -128,6 +130,46 @@ static bool parse(struct graphml *file, struct text *content, struct error *erro
                      "an id");
 }
 
+/* Of a node's tag, as it is written. */
+static struct label id_in(const char *tag)
+{
+    for (const char *end = tag_end(tag); tag < end; tag++) {
+        if (strchr(" \t\n", *tag) && strncmp(tag + 1, "id", 2) == 0 && strchr("= ", tag[3])) {
+            tag += strcspn(tag, "\"'");
+            return label_printf("%.*s", *tag ? (int)strcspn(tag + 1, *tag == '"' ? "\"" : "'") : 0,
+                                tag + (*tag != '\0'));
+        }
+    }
+    return (struct label){0};
+}
+
+/* igraph makes a node of any id that an edge names, so a slip would add a host. */
+static bool check_declared(struct graphml *file, struct error *error)
+{
+    const igraph_t *graph = &file->graph;
+    struct map declared = {0};
+    igraph_integer_t count = 0;
+    bool ok = true;
+    for (const char *tag = strchr(file->content, '<'); ok && tag; tag = next_tag(tag)) {
+        if (is_named(tag, "node")) {
+            count++;
+            ok = map_put(&declared, hash_text(0, id_in(tag).text), 0) || FAIL_MEMORY(error);
+        }
+    }
+    for (igraph_integer_t end = 0;
+         ok && count < igraph_vcount(graph) && end < 2 * igraph_ecount(graph); end++) {
+        igraph_integer_t node = end % 2 ? IGRAPH_TO(graph, end / 2) : IGRAPH_FROM(graph, end / 2);
+        struct label id = label_printf("%s", graphml_value(file, ELEMENT_NODE, node, "id"));
+        if (map_get(&declared, hash_text(0, id.text)) == NO_INDEX) {
+            error_set(error, ERROR_INPUT, "no node has the id \"%s\"; declare it, or mend the edge",
+                      id.text);
+            ok = graphml_blame(file, ELEMENT_EDGE, end / 2, error);
+        }
+    }
+    map_free(&declared);
+    return ok;
+}
+
 static void unguard(struct graphml *file)
 {
     igraph_set_attribute_table(file->earlier_table);
@@ -156,6 +198,10 @@ bool graphml_open(struct graphml *file, struct text *content, const char *path, 
                                       &file->types[2]) != IGRAPH_SUCCESS) {
         graphml_close(file);
         return FAIL_MEMORY(error);
+    }
+    if (!check_declared(file, error)) {
+        graphml_close(file);
+        return false;
     }
     return true;
 }
