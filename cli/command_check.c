@@ -1,7 +1,7 @@
 /* weft check: validates a scenario, or every point of a sweep, without running it. */
 #include "cli/commands.h"
-#include "study/run.h"
-#include "study/sweep_points.h"
+#include "study/run/run.h"
+#include "study/sweep/points.h"
 
 static json_t *check_one(struct scenario *scenario, void *goal, struct error *error)
 {

@@ -1,6 +1,6 @@
 /* weft examples: lists the built-in scenarios, or prints one. */
 #include "cli/commands.h"
-#include "study/builtin.h"
+#include "study/scenario/builtin.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* weft model: evaluates a closed form, whose options come from its own key table. */
 #include "base/units.h"
 #include "cli/commands.h"
-#include "study/model.h"
+#include "study/model/model.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* weft reference and weft schema: the scenario's keys, for people and for editors. */
 #include "cli/commands.h"
-#include "study/reference.h"
+#include "study/scenario/reference.h"
 
 static int reference(const struct arguments *arguments)
 {

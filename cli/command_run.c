@@ -4,7 +4,7 @@
 #include "cli/delivery.h"
 #include "cli/supervisor.h"
 #include "cli/sweep_runner.h"
-#include "study/sweep_points.h"
+#include "study/sweep/points.h"
 
 #include <sched.h>
 

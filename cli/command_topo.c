@@ -1,7 +1,7 @@
 /* weft topo: describes a fabric, exports it, or compares those of a sweep. */
 #include "base/names.h"
 #include "cli/commands.h"
-#include "study/sweep_points.h"
+#include "study/sweep/points.h"
 #include "study/topo.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "cli/commands.h"
 #include "cli/delivery.h"
 #include "cli/supervisor.h"
-#include "study/validate.h"
+#include "study/validate/validate.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/arguments.h"
-#include "study/sweep.h"
+#include "study/sweep/sweep.h"
 
 extern const struct command run_command, check_command, topo_command, model_command,
     validate_command, report_command, examples_command, reference_command, schema_command;

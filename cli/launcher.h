@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "study/run.h"
+#include "study/run/run.h"
 
 struct worker_command {
     char **argv;        /* ends with NULL */

@@ -2,7 +2,7 @@
 #include "base/names.h"
 #include "base/units.h"
 #include "cli/commands.h"
-#include "study/builtin.h"
+#include "study/scenario/builtin.h"
 
 #include <fcntl.h>
 #include <signal.h>

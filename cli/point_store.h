@@ -3,7 +3,7 @@
 
 #include "base/units.h"
 #include "cli/files.h"
-#include "study/scenario.h"
+#include "study/scenario/scenario.h"
 
 struct point_store {
     struct path folder;

@@ -6,7 +6,7 @@
 #include "cli/supervisor.h"
 #include "cli/worker.h"
 #include "study/json_share.h"
-#include "study/sweep_points.h"
+#include "study/sweep/points.h"
 
 #include <errno.h>
 #include <signal.h>

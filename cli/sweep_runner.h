@@ -1,8 +1,8 @@
 /* Runs the points of a sweep in worker processes. */
 #pragma once
 
-#include "study/run.h"
-#include "study/sweep.h"
+#include "study/run/run.h"
+#include "study/sweep/sweep.h"
 
 #define WORKERS_MAX 4096
 

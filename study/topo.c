@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "study/run_json.h"
+#include "study/run/json.h"
 #include "topo/export.h"
 #include "topo/facts.h"
 

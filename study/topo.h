@@ -1,7 +1,7 @@
 /* A fabric's facts and exports, for `weft topo` and for each result. */
 #pragma once
 
-#include "study/scenario.h"
+#include "study/scenario/scenario.h"
 
 /* The facts of docs/fabrics.md. Like study_check(), it fills in the scenario's computed defaults,
  * locates its errors, and puts any warnings in the object's "warnings". */

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "study/run.h"
-#include "study/sweep_points.h"
+#include "study/run/run.h"
+#include "study/sweep/points.h"
 
 #define KNOWN_FLAGS (WEFT_FLOWS | WEFT_EXPLAIN | WEFT_REFINE | WEFT_DETAIL)
 

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "study/run.h"
+#include "study/run/run.h"
 #include "tests/support/command.h"
 
 void fuzz_abort(const char *what, const char *file, int line)

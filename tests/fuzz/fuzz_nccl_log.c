@@ -1,5 +1,5 @@
 /* Any text is refused, or is a log whose every row has a size and a time. */
-#include "study/nccl_log.h"
+#include "study/validate/nccl_log.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "study/document.h"
+#include "study/scenario/document.h"
 #include "tests/fuzz/fuzz.h"
 
 static char *resolve(struct document *document, struct error *error)

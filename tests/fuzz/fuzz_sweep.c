@@ -1,5 +1,5 @@
 /* Any text is refused, or is a sweep whose groups can each be named, and read or refused. */
-#include "study/sweep.h"
+#include "study/sweep/sweep.h"
 #include "tests/fuzz/fuzz.h"
 
 static void try_group(const struct sweep *sweep, size_t group)

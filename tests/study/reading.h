@@ -1,7 +1,7 @@
 /* Reading scenarios in tests. */
 #pragma once
 
-#include "study/document.h"
+#include "study/scenario/document.h"
 
 /* The resolved scenario as compact JSON, or else the message that refuses it. Destroys `document`,
  * which is NULL if `error` already says why. The caller frees the text. */

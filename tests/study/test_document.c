@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "study/builtin.h"
-#include "study/run.h"
-#include "study/sweep.h"
+#include "study/run/run.h"
+#include "study/scenario/builtin.h"
+#include "study/sweep/sweep.h"
 #include "tests/study/reading.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
@@ -63,7 +63,8 @@ static void set_reaches_inside_a_short_form_and_keeps_its_value(void)
 
 static void bad_syntax_inside_an_item_names_that_item(void)
 {
-    CHECK_READS_AS("workload:\n- {op: compute, time: 1ms}\n- op: allreduce\n  algorithm: ring\n  repeat: 2\n  size:1MB\nname: x\n",
+    CHECK_READS_AS("workload:\n- {op: compute, time: 1ms}\n- op: allreduce\n  algorithm: ring\n  "
+                   "repeat: 2\n  size:1MB\nname: x\n",
                    "workload.1: not valid YAML");
 }
 
@@ -237,8 +238,10 @@ static void an_example_loads_by_name_and_a_near_miss_is_named(void)
     CHECK_CONTAINS(error.message, builtin_examples[0].name);
 }
 
-TEST_MAIN(TEST(set_reaches_any_key), TEST(set_reaches_inside_a_short_form_and_keeps_its_value), TEST(bad_syntax_inside_an_item_names_that_item), TEST(a_job_goes_by_its_name), TEST(a_bad_set_is_blamed_on_set),
-          TEST(a_copy_changes_alone_and_outlives_its_original), TEST(setting_a_swept_key_pins_it),
+TEST_MAIN(TEST(set_reaches_any_key), TEST(set_reaches_inside_a_short_form_and_keeps_its_value),
+          TEST(bad_syntax_inside_an_item_names_that_item), TEST(a_job_goes_by_its_name),
+          TEST(a_bad_set_is_blamed_on_set), TEST(a_copy_changes_alone_and_outlives_its_original),
+          TEST(setting_a_swept_key_pins_it),
           TEST(an_unused_key_is_forgiven_only_if_another_point_uses_it),
           TEST(an_error_is_placed_at_its_key_or_else_its_section),
           TEST(a_path_is_relative_to_where_it_was_written),

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "study/model.h"
+#include "study/model/model.h"
 #include "tests/support/check.h"
 
 #define LAB "ranks=64 size=16GB rate=400Gbps latency=5us"

@@ -1,5 +1,5 @@
 /* The layouts in which nccl-tests prints, and what else gets into its logs. */
-#include "study/nccl_log.h"
+#include "study/validate/nccl_log.h"
 #include "tests/support/check.h"
 
 /* 1 MB in 100 us is 10 GB/s. */

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/lines.h"
-#include "study/builtin.h"
-#include "study/reference.h"
-#include "study/scenario.h"
+#include "study/scenario/builtin.h"
+#include "study/scenario/reference.h"
+#include "study/scenario/scenario.h"
 #include "tests/support/check.h"
 
 static void the_committed_page_is_current(void)

@@ -1,5 +1,5 @@
 /* A log beside the simulation: the rows, their errors, and the sizes at which a cluster is slow. */
-#include "study/validate.h"
+#include "study/validate/validate.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
 

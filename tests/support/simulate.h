@@ -2,7 +2,7 @@
  * and json_at(). What these return lasts until the test program ends. */
 #pragma once
 
-#include "study/run.h"
+#include "study/run/run.h"
 #include "tests/support/command.h"
 
 /* Ideal links, their rate in bytes a second, and the wire bytes of a payload byte. */

@@ -1,7 +1,7 @@
 /* Fabrics built from a scenario's text, for the tests of topo/. */
 #pragma once
 
-#include "study/scenario.h"
+#include "study/scenario/scenario.h"
 #include "tests/support/check.h"
 
 #define LINE_BPS 50e9

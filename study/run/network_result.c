@@ -1,0 +1,146 @@
+#include "study/run/network_result.h"
+
+#include "sim/accounts.h"
+#include "sim/survey.h"
+#include "study/run/network_series.h"
+
+static bool put(json_t *object, const char *key, json_t *value)
+{
+    return json_object_set_new(object, key, value) == 0;
+}
+
+/* Gives up the array if the item cannot be added. */
+static json_t *append(json_t *array, json_t *item)
+{
+    if (json_array_append_new(array, item) != 0) {
+        json_decref(array);
+        return NULL;
+    }
+    return array;
+}
+
+static json_t *deepest_port(const struct engine *engine, int64_t peak_bytes)
+{
+    const struct fabric *fabric = engine_setup_of(engine)->fabric;
+    for (uint32_t port = 0; peak_bytes > 0 && port < port_count(fabric); port++) {
+        struct port_totals totals = engine_port_totals(engine, port);
+        if (totals.of_switch && totals.peak_queue_bytes == peak_bytes) {
+            return json_string(port_name(fabric, port).text);
+        }
+    }
+    return NULL;
+}
+
+static json_t *channel_json(const struct engine *engine)
+{
+    struct channel_totals totals = engine_channel_totals(engine);
+    return totals.attempts == 0
+               ? NULL
+               : json_pack("{sI sI sI sI}", "slots", (json_int_t)totals.slots, "attempts",
+                           (json_int_t)totals.attempts, "successes", (json_int_t)totals.successes,
+                           "collisions", (json_int_t)totals.collisions);
+}
+
+static json_t *totals_json(const struct engine *engine)
+{
+    static const char *const limits[] = {[FLOW_CONTROL_PFC] = "pause level",
+                                         [FLOW_CONTROL_CREDIT] = "credit limit",
+                                         [FLOW_CONTROL_NONE] = "buffer"};
+    const struct engine_setup *setup = engine_setup_of(engine);
+    const struct network_spec *network = setup->network;
+    struct network_totals totals = engine_totals(engine);
+    return json_pack(
+        "{sI sI sI sI sI sI so* sf ss sb sI so*}", /* in the order of the manual */
+        "chunk_hops", (json_int_t)totals.chunk_hops, "pauses", (json_int_t)totals.pauses,
+        "ecn_marks", (json_int_t)totals.ecn_marks, "drops", (json_int_t)totals.drops,
+        "retransmitted_bytes", (json_int_t)totals.retransmitted_bytes, "peak_queue_bytes",
+        (json_int_t)totals.peak_queue_bytes, "peak_queue_port",
+        deepest_port(engine, totals.peak_queue_bytes), "peak_buffer_share",
+        engine_peak_buffer_share(engine), "buffer_limit", limits[network->flow_control],
+        "queues_physical", engine_chunk_bytes(network, setup->chunk_bytes) == network->mtu_bytes,
+        "watchdog_trips", (json_int_t)engine_watchdog_trips(engine), "channel",
+        channel_json(engine));
+}
+
+static json_t *storm_json(struct engine *engine)
+{
+    const struct fabric *fabric = engine_setup_of(engine)->fabric;
+    struct storm storm;
+    if (!engine_storm(engine, &storm)) {
+        return NULL;
+    }
+    json_t *ports = json_array();
+    for (size_t i = 0; i < MIN(storm.size, STORM_PORTS_MAX); i++) {
+        const struct storm_port *port = &storm.ports[i];
+        ports = append(ports,
+                       json_pack("{ss ss si si sI sf}", "port", port_name(fabric, port->port).text,
+                                 "parent", port_name(fabric, port->parent).text, "depth",
+                                 (int)port->depth, "class", (int)port->traffic_class, "pauses",
+                                 (json_int_t)port->pauses, "paused_s", ps_to_s(port->paused_ps)));
+    }
+    json_t *victims = json_array();
+    for (size_t i = 0; i < MIN(storm.victim_count, STORM_VICTIMS_MAX); i++) {
+        const struct storm_victim *victim = &storm.victims[i];
+        victims = append(victims, json_pack("{ss ss ss ss sf}", "op", victim->account, "src",
+                                            vertex_name(fabric, victim->from).text, "dst",
+                                            vertex_name(fabric, victim->to).text, "port",
+                                            port_name(fabric, victim->port).text, "paused_s",
+                                            ps_to_s(victim->paused_ps)));
+    }
+    return json_pack("{ss si si si si so sI so so*}", "root_port",
+                     port_name(fabric, storm.root_port).text, "depth", (int)storm.depth, "size",
+                     (int)storm.size, "tree_count", (int)storm.tree_count, "paused_port_count",
+                     (int)storm.paused_port_count, "ports", ports, "victim_count",
+                     (json_int_t)storm.victim_count, "victims", victims, "connections_unexamined",
+                     storm.unexamined ? json_integer((json_int_t)storm.unexamined) : NULL);
+}
+
+static bool add_deadlock(json_t *result, const struct engine *engine)
+{
+    const uint32_t *ports;
+    size_t length = engine_deadlock_cycle(engine, &ports);
+    if (length == 0) {
+        return true;
+    }
+    json_t *cycle = json_array();
+    for (size_t i = 0; i < length; i++) {
+        cycle =
+            append(cycle, json_string(port_name(engine_setup_of(engine)->fabric, ports[i]).text));
+    }
+    return put(result, "deadlock", json_pack("{so}", "cycle", cycle));
+}
+
+void network_result_warn(const struct engine *engine, struct warnings *warnings)
+{
+    struct network_totals totals = engine_totals(engine);
+    if ((double)totals.retransmitted_bytes > totals.payload_bytes) {
+        warn(warnings, "%s was sent again, which is more than the %s of payload: %s",
+             format_size((double)totals.retransmitted_bytes).text,
+             format_size(totals.payload_bytes).text,
+             engine_watchdog_trips(engine) > 0 ? "the watchdog drops a queue each time that the "
+                                                 "pauses come back, and does not remove their cause"
+                                               : "congestion control, flow control or "
+                                                 "`retransmission: selective` would waste less");
+    }
+    struct channel_totals channel = engine_channel_totals(engine);
+    if (channel.filled_slots < 0.25 * (double)channel.successes) {
+        warn(warnings,
+             "a slot of the shared channel is a full packet long, and frames filled %s of theirs; "
+             "set network.mtu to the radio's frame size",
+             format_share(channel.filled_slots / (double)channel.successes).text);
+    }
+}
+
+bool network_result_add(json_t *result, struct engine *engine, bool detail)
+{
+    enum {
+        BRIEF_PORTS = 4,
+        DETAILED_PORTS = 48
+    };
+    return put(result, "network", totals_json(engine)) &&
+           (engine_totals(engine).pauses == 0 || put(result, "storm", storm_json(engine))) &&
+           add_deadlock(result, engine) &&
+           put(result, "series",
+               network_series_json(engine, detail ? DETAILED_PORTS : BRIEF_PORTS)) &&
+           (!detail || put(result, "links", network_links_json(engine)));
+}

@@ -1,0 +1,124 @@
+/* Prepares a scenario, and checks or runs it. */
+#include "study/run/study.h"
+
+#include "workload/tenants.h"
+
+/* Past this, the list alone would take gigabytes. */
+#define LISTED_FLOWS_MAX 5e6
+
+static bool takes_links_down(const struct scenario *scenario)
+{
+    const struct fault_spec *faults = scenario->faults.items;
+    for (size_t i = 0; i < scenario->faults.count; i++) {
+        const char *name = faults[i].kind.kind->name;
+        if (strcmp(name, "link-down") == 0 || strcmp(name, "switch-down") == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool prepare(struct study *study, struct error *error)
+{
+    struct scenario *scenario = study->scenario;
+    uint64_t seed = (uint64_t)scenario->run.seed;
+    study->fabric = fabric_build(&scenario->node, &scenario->fabric, &scenario->wire, seed,
+                                 &study->warnings, error);
+    if (!study->fabric) {
+        return false;
+    }
+    if (takes_links_down(scenario)) {
+        fabric_expect_dead_links(study->fabric);
+    }
+    if (!engine_resolve(&scenario->network, scenario->faults.items, scenario->faults.count,
+                        study->fabric, &study->warnings, error)) {
+        return false;
+    }
+    study->fabric->switch_delay_ps = scenario->network.switch_delay_ps;
+    struct site site = {study->fabric, &scenario->gpu, &scenario->network, seed, &study->warnings};
+    if (!tenants_place(&scenario->jobs, &scenario->workload, study->fabric, seed, &scenario->arena,
+                       &study->warnings, error)) {
+        return false;
+    }
+    study->workload = workload_prepare(&scenario->workload, &site, error);
+    return study->workload && study_size_up(study, error);
+}
+
+static bool check(struct study *study, struct json_sink *result, struct error *error)
+{
+    (void)error;
+    study_add_head(study, result);
+    study_add_check(study, result);
+    return true;
+}
+
+static bool run(struct study *study, struct json_sink *result, struct error *error)
+{
+    const struct run_options *options = &study->options;
+    double transfers = study->work.local_transfers + study->work.network_transfers;
+    if (options->flows && transfers > LISTED_FLOWS_MAX) {
+        return FAIL_KEY(error, "workload",
+                        "--flows would list about %s flows, and the limit is %s; leave it out, or "
+                        "run a smaller workload",
+                        format_count(transfers).text, format_count(LISTED_FLOWS_MAX).text);
+    }
+    study->effort_total = 1 + study_jobs_effort(study) +
+                          (options->explain ? study_explain_effort(study) : 0) +
+                          (options->refine ? study_refine_effort(study) : 0);
+    struct runner_setup setup = study_setup(study);
+    setup.keep_flows = options->flows;
+    setup.keep_spans = options->detail;
+    struct runner *runner = study_settle(study, &setup, error);
+    if (!runner) {
+        return false;
+    }
+    study_add_head(study, result);
+    study_add_run(study, runner, result);
+    bool ok = study_add_jobs(study, runner, result, error);
+    runner_destroy(runner);
+    if (!ok) {
+        return false;
+    }
+    if (*result->failed) {
+        return FAIL_MEMORY(error);
+    }
+    return (!options->explain || study_explain(study, result, error)) &&
+           (!options->refine || study_refine(study, result, error));
+}
+
+static json_t *carry_out(struct study *study,
+                         bool (*fill)(struct study *, struct json_sink *, struct error *),
+                         struct error *error)
+{
+    bool failed = false;
+    struct json_sink result = {json_object(), &failed};
+    bool ok = prepare(study, error) && fill(study, &result, error);
+    if (ok) {
+        if (study->interrupted) {
+            sink_put(&result, "status", json_string(ending_status(ENDING_STOPPED)));
+        }
+        sink_append_lines(&result, "warnings", &study->warnings);
+        ok = !failed || FAIL_MEMORY(error);
+    }
+    workload_destroy(study->workload);
+    if (study->fabric) {
+        fabric_destroy(study->fabric);
+    }
+    warnings_free(&study->warnings);
+    if (!ok) {
+        scenario_locate(study->scenario, error);
+        json_decref(result.object);
+        return NULL;
+    }
+    return result.object;
+}
+
+json_t *study_check(struct scenario *scenario, struct error *error)
+{
+    return carry_out(&(struct study){.scenario = scenario}, check, error);
+}
+
+json_t *study_run(struct scenario *scenario, const struct run_options *options, struct error *error)
+{
+    return carry_out(&(struct study){.scenario = scenario, .options = *options}, run, error);
+}

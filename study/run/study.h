@@ -1,0 +1,87 @@
+/* A scenario made ready to run, as the files behind run.h share it. */
+#pragma once
+
+#include "sim/accounts.h"
+#include "study/run/json.h"
+#include "study/run/run.h"
+#include "workload/runner.h"
+
+struct study {
+    struct scenario *scenario;
+    struct run_options options;
+    struct warnings warnings;
+    struct fabric *fabric;
+    struct workload *workload;
+
+    struct work work;     /* of every item and repeat, as far as the time limit lets them get */
+    double network_links; /* on a typical path through the network */
+    double slice_share;   /* of the schedules' natural transfers, once their slices are widened */
+    int64_t chunk_bytes;  /* under `chunk: auto`, an estimate until study_settle() */
+    double last_change;   /* of the times, between its last two passes; or NAN */
+
+    /* For progress, in units of the main run. */
+    double effort_total, effort_done, trial_effort, share_told;
+    double trial_hops;
+    bool interrupted;
+};
+
+/* trial.c */
+
+/* The scenario as it is, keeping no flows or spans. */
+struct runner_setup study_setup(struct study *study);
+/* One run, which is `effort` times the main one; add that to effort_total before the main run. */
+struct runner *study_trial(struct study *study, const struct runner_setup *setup, double effort,
+                           struct error *error);
+/* Of a run of one item. */
+double study_effort_of(const struct study *study, const struct plan *plan);
+const char *ending_status(enum ending ending);
+
+/* chunk.c */
+
+/* Estimates the work, chooses the chunk and refuses what is past a limit. */
+bool study_size_up(struct study *study, struct error *error);
+/* Widens or narrows the schedules' slices, and estimates the work again. */
+bool study_set_slices(struct study *study, double share, struct error *error);
+double study_chunk_hops(const struct study *study, int64_t chunk_bytes);
+#define CHUNK_HOPS_MAX 2e11
+
+bool fabric_has_shared_channel(const struct fabric *fabric);
+
+/* settle.c */
+
+/* The main run. Under `chunk: auto` it may take several passes, and sets the study's chunk. */
+struct runner *study_settle(struct study *study, struct runner_setup *setup, struct error *error);
+/* More than a few chunks waited at some port. */
+bool study_queues_built_up(const struct study *study, const struct network_totals *totals);
+/* Says whether the chunk was coarse for what happened. */
+void study_add_chunk(struct study *study, const struct runner *runner, struct json_sink *result);
+
+/* result.c */
+
+/* What a check and a run both begin with. */
+void study_add_head(const struct study *study, struct json_sink *result);
+void study_add_check(const struct study *study, struct json_sink *result);
+void study_add_run(struct study *study, const struct runner *runner, struct json_sink *result);
+
+/* jobs.c: each job's time beside its time alone. */
+
+double study_jobs_effort(const struct study *study);
+/* Adds nothing if no item has a job. `runner` is the main run. */
+bool study_add_jobs(struct study *study, const struct runner *runner, struct json_sink *result,
+                    struct error *error);
+
+/* fabric.c */
+void study_add_fabric(const struct study *study, struct json_sink *result);
+
+/* compare.c */
+
+void study_add_closed_form(const struct plan *plan, struct json_sink *op);
+/* The bounds of a job that has started, and its comparison with the closed form if it has one. */
+void study_add_comparison(const struct study *study, const struct job *job, struct json_sink *op);
+
+/* explain.c and refine.c: each adds to a result that is otherwise whole. */
+
+double study_explain_effort(const struct study *study);
+bool study_explain(struct study *study, struct json_sink *result, struct error *error);
+double study_refine_effort(const struct study *study);
+bool study_refine(struct study *study, struct json_sink *result, struct error *error);

@@ -1,0 +1,69 @@
+/* One run of a prepared scenario, with its part in the progress of the whole study. */
+#include "study/run/study.h"
+
+#include <math.h>
+
+const char *ending_status(enum ending ending)
+{
+    static const char *const names[] = {
+        [ENDING_IDLE] = "completed",        [ENDING_DEADLOCK] = "deadlock",
+        [ENDING_STALLED] = "stalled",       [ENDING_UNREACHABLE] = "unreachable",
+        [ENDING_TIME_LIMIT] = "time-limit", [ENDING_STOPPED] = "interrupted",
+    };
+    return names[ending];
+}
+
+/* Bytes are exact but come in lumps; hops are smooth but only estimated. */
+static bool keep_going(void *context, const struct runner *runner)
+{
+    struct study *study = context;
+    if (!study->options.progress) {
+        return true;
+    }
+    double bytes = study->work.local_bytes + study->work.network_bytes;
+    double by_bytes = (double)runner->delivered_bytes / fmax(bytes, 1);
+    double by_hops = (double)engine_totals(runner->engine).chunk_hops / fmax(study->trial_hops, 1);
+    int64_t limit_ps = runner->setup.engine.time_limit_ps;
+    double by_time = limit_ps > 0 ? (double)engine_now_ps(runner->engine) / (double)limit_ps : 0;
+    double trial_share = fmin(fmax(fmax(by_bytes, by_time), 0.9 * by_hops), 0.99);
+    double share = (study->effort_done + study->trial_effort * trial_share) / study->effort_total;
+    study->share_told = fmin(fmax(study->share_told, share), 1);
+    study->interrupted = !study->options.progress(study->options.context, study->share_told);
+    return !study->interrupted;
+}
+
+struct runner_setup study_setup(struct study *study)
+{
+    const struct scenario *scenario = study->scenario;
+    return (struct runner_setup){
+        .engine =
+            {
+                .fabric = study->fabric,
+                .network = &scenario->network,
+                .faults = scenario->faults.items,
+                .fault_count = scenario->faults.count,
+                .seed = (uint64_t)scenario->run.seed,
+                .chunk_bytes = study->chunk_bytes,
+                .time_limit_ps = scenario->run.time_limit_ps,
+            },
+        .keep_going = keep_going,
+        .context = study,
+    };
+}
+
+double study_effort_of(const struct study *study, const struct plan *plan)
+{
+    struct work one = plan_work(plan);
+    double bytes = (one.local_bytes + one.network_bytes) * (double)plan->item->repeat;
+    return fmin(1, bytes / fmax(study->work.local_bytes + study->work.network_bytes, 1));
+}
+
+struct runner *study_trial(struct study *study, const struct runner_setup *setup, double effort,
+                           struct error *error)
+{
+    study->trial_effort = effort;
+    study->trial_hops = study_chunk_hops(study, setup->engine.chunk_bytes);
+    struct runner *runner = runner_run(study->workload, setup, error);
+    study->effort_done += effort;
+    return runner;
+}

@@ -1,0 +1,101 @@
+/* From a document to the structs of one scenario. */
+#include <stdlib.h>
+
+#include "study/scenario/bind.h"
+#include "study/scenario/document.h"
+#include "study/scenario/item_names.h"
+#include "study/scenario/presets.h"
+#include "study/scenario/tree_path.h"
+
+/* These describe many runs, and are read by whoever makes the points. */
+static const char *const experiment_paths[] = {"sweep", "goal", "run.seeds"};
+static const char *const experiment_sections[] = {"sweep", "goal", NULL};
+
+static bool name_items(struct scenario *scenario, const struct tree *workload, struct error *error)
+{
+    const char **names = item_names(workload, &scenario->arena);
+    if (!names) {
+        return FAIL_MEMORY(error);
+    }
+    struct item_spec *items = scenario->workload.items;
+    for (size_t i = 0; i < scenario->workload.count; i++) {
+        items[i].name = names[i];
+    }
+    return true;
+}
+
+static bool fill(struct scenario *scenario, struct key_ledger *ledger, struct error *error)
+{
+    struct arena *arena = &scenario->arena;
+    struct tree *root = arena_copy(arena, document_root(scenario->document), 1, sizeof *root);
+    if (!root) {
+        return FAIL_MEMORY(error);
+    }
+    scenario->written = root;
+    for (size_t i = 0; i < COUNT_OF(experiment_paths); i++) {
+        bool given;
+        path_follow(root, experiment_paths[i], &given);
+        if (given && !path_set(root, experiment_paths[i], NULL, arena, error)) {
+            return false;
+        }
+    }
+    const struct tree *workload = tree_get(root, "workload");
+    bool listed = workload && workload->type == TREE_LIST;
+    struct binding binding = {
+        .ledger = ledger, .inputs = &scenario->inputs, .read_elsewhere = experiment_sections};
+    return item_names_check(workload, error) && item_names_check(tree_get(root, "jobs"), error) &&
+           preset_apply(root, "node", builtin_node_presets, arena, error) &&
+           preset_apply(root, "network", builtin_network_presets, arena, error) &&
+           bind_with(scenario_keys, scenario, root, &binding, arena, error) &&
+           (!listed || name_items(scenario, workload, error));
+}
+
+struct scenario *document_scenario(struct document *document, struct key_ledger *ledger,
+                                   struct error *error)
+{
+    struct scenario *scenario = calloc(1, sizeof *scenario);
+    if (!scenario) {
+        error_set_no_memory(error);
+        return NULL;
+    }
+    scenario->document = document_copy(document, error);
+    if (!scenario->document || !fill(scenario, ledger, error)) {
+        scenario_destroy(scenario);
+        return NULL;
+    }
+    return scenario;
+}
+
+static bool check_single(const struct document *document, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(experiment_paths); i++) {
+        const struct tree *given = document_get(document, experiment_paths[i]);
+        if (given) {
+            return FAIL_AT(given, error, experiment_paths[i], "one run is wanted here; remove it");
+        }
+    }
+    return true;
+}
+
+struct scenario *scenario_from_text(const char *text, const char *path, struct error *error)
+{
+    struct document *document = document_from_text(text, path, error);
+    struct scenario *scenario =
+        document && check_single(document, error) ? document_scenario(document, NULL, error) : NULL;
+    document_destroy(document);
+    return scenario;
+}
+
+void scenario_destroy(struct scenario *scenario)
+{
+    if (scenario) {
+        document_destroy(scenario->document);
+        arena_free(&scenario->arena);
+        free(scenario);
+    }
+}
+
+void scenario_locate(const struct scenario *scenario, struct error *error)
+{
+    document_locate(scenario->document, error);
+}

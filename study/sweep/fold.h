@@ -1,0 +1,54 @@
+/* What the parts of a sweep's result share. Each returns false only if memory runs out. */
+#pragma once
+
+#include "study/sweep/sweep.h"
+
+/* One metric over a group's completed runs. With one run, the interval is the value itself. */
+struct summary {
+    size_t count; /* the rest is NAN if this is 0 */
+    double mean, stddev, min, max, ci_low, ci_high;
+};
+
+struct fold {
+    const struct sweep *sweep;
+    const json_t *points;
+    json_t *result, *groups;
+    const char *metric;
+    bool maximize;
+};
+
+struct summary fold_summary(const struct fold *fold, size_t group, const char *metric);
+/* The result of a group's first completed run, or NULL. */
+const json_t *fold_sample(const struct fold *fold, size_t group);
+bool fold_is_complete(const struct fold *fold, size_t group);
+
+/* Each adds its field to the result, in this order. */
+bool fold_comparisons(const struct fold *fold);
+bool fold_crossovers(const struct fold *fold);
+bool fold_scaling(const struct fold *fold);
+/* Points are rivals if they agree on the axes in `conditions`. */
+bool fold_basis(const struct sweep *sweep, uint32_t conditions, const json_t *points,
+                json_t *result);
+
+/* The value of Student's t that a 95% interval reaches on either side. */
+double student_t_95(size_t degrees_of_freedom);
+
+/* These take over `value`, which may be NULL for lack of memory. */
+static inline bool put(json_t *object, const char *key, json_t *value)
+{
+    return json_object_set_new(object, key, value) == 0;
+}
+
+static inline bool append(json_t *array, json_t *value)
+{
+    return json_array_append_new(array, value) == 0;
+}
+
+static inline const char *status_of(const json_t *object)
+{
+    const char *status = json_string_value(json_object_get(object, "status"));
+    return status ? status : "";
+}
+
+/* Frees `text`. */
+json_t *take_text(struct text *text);

@@ -1,0 +1,209 @@
+#include "study/sweep/metric.h"
+
+#include "base/names.h"
+#include "study/sweep/axis.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Any other field can be named by its full path. */
+static const char *const common_names[] = {
+    "time_s",
+    "cost_usd",
+    "gpus",
+    "nics",
+    "switches",
+    "links",
+    "exposed_s",
+    "compute_s",
+    "closed_form_s",
+    "cut_bound_s",
+    "link_bound_s",
+    "gap_s",
+    "gap_share",
+    "algbw_Bps",
+    "busbw_Bps",
+    "sent_bytes",
+    "power_W",
+    "tokens_per_s",
+    "mfu",
+    "bubble_s",
+    "communication_s",
+    "nic_bytes",
+    "reduction_s",
+    "network.pauses",
+    "network.ecn_marks",
+    "network.drops",
+    "network.retransmitted_bytes",
+    "network.peak_queue_bytes",
+};
+
+static const char *const sections[] = {"ops.",    "jobs.",  "network.",
+                                       "fabric.", "storm.", "completion."};
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+const char *metric_name(const char *typed, struct error *error)
+{
+    struct nearest_name nearest = {.typed = typed};
+    for (size_t i = 0; i < COUNT_OF(common_names); i++) {
+        if (names_match(typed, common_names[i])) {
+            return common_names[i];
+        }
+        nearest_name_offer(&nearest, common_names[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        if (starts_with(typed, sections[i]) && !(nearest.best && nearest.distance <= 2)) {
+            return typed;
+        }
+    }
+    for (size_t i = 0; !nearest.best && i < COUNT_OF(common_names); i++) {
+        nearest.best = starts_with(common_names[i], typed) ? common_names[i] : NULL;
+    }
+    if (nearest.best) {
+        error_set(error, ERROR_INPUT, "unknown metric '%.80s'; did you mean %s?", typed,
+                  nearest.best);
+    } else {
+        error_set(error, ERROR_INPUT,
+                  "unknown metric '%.80s'; name a field of the result, such as time_s, cost_usd, "
+                  "network.pauses or ops.NAME.busbw_Bps",
+                  typed);
+    }
+    return NULL;
+}
+
+static double follow(const json_t *value, const char *path)
+{
+    while (value && *path) {
+        size_t length = strcspn(path, ".");
+        value = json_object_getn(value, path, length);
+        path += length + (path[length] == '.');
+    }
+    if (json_is_boolean(value)) {
+        return json_is_true(value);
+    }
+    return json_is_number(value) ? json_number_value(value) : (double)NAN;
+}
+
+/* What follows "ops.NAME" or "jobs.NAME", from the dot on; NULL for any other name. */
+static const char *item_field(const char *name)
+{
+    bool of_item = starts_with(name, "ops.") || starts_with(name, "jobs.");
+    return of_item ? strchr(strchr(name, '.') + 1, '.') : NULL;
+}
+
+const json_t *metric_op(const json_t *result, const char *name)
+{
+    const char *start = strchr(name, '.') + 1;
+    const json_t *ops = json_object_getn(result, name, (size_t)(start - 1 - name));
+    size_t length = strcspn(start, ".");
+    if (length && strspn(start, "0123456789") == length) {
+        return json_array_get(ops, strtoul(start, NULL, 10));
+    }
+    char wanted[256];
+    snprintf(wanted, sizeof wanted, "%.*s", (int)MIN(length, sizeof wanted), start);
+    for (size_t i = 0; i < json_array_size(ops); i++) {
+        const char *known = json_string_value(json_object_get(json_array_get(ops, i), "name"));
+        if (known && names_match(known, wanted)) {
+            return json_array_get(ops, i);
+        }
+    }
+    return NULL;
+}
+
+double metric_of(const json_t *result, const char *name)
+{
+    if (item_field(name)) {
+        return follow(metric_op(result, name), item_field(name) + 1);
+    }
+    double value = follow(result, name);
+    if (isnan(value)) {
+        value = follow(json_object_get(result, "fabric"), name);
+    }
+    const json_t *ops = json_object_get(result, "ops");
+    for (size_t i = 0; isnan(value) && i < json_array_size(ops); i++) {
+        value = follow(json_array_get(ops, i), name);
+    }
+    return value;
+}
+
+/* The unit may stand before a percentile, as in completion.time_s.p99. */
+static bool has_suffix(const char *name, const char *suffix)
+{
+    const char *field = item_field(name) ? item_field(name) : name;
+    for (const char *at = strstr(field, suffix); at; at = strstr(at + 1, suffix)) {
+        if (at[strlen(suffix)] == '\0' || at[strlen(suffix)] == '.') {
+            return true;
+        }
+    }
+    return false;
+}
+
+static enum axis_unit unit_of(const char *name)
+{
+    return has_suffix(name, "_per_s")   ? AXIS_NUMBER
+           : has_suffix(name, "_s")     ? AXIS_TIME
+           : has_suffix(name, "_Bps")   ? AXIS_RATE
+           : has_suffix(name, "_bytes") ? AXIS_SIZE
+           : has_suffix(name, "_share") ? AXIS_SHARE
+                                        : AXIS_NUMBER;
+}
+
+bool metric_more_is_better(const char *name)
+{
+    return has_suffix(name, "_Bps") || has_suffix(name, "_per_s") || has_suffix(name, "mfu");
+}
+
+bool metric_parse(const char *name, const char *text, double *value, struct error *error)
+{
+    text += text[0] == '$' && has_suffix(name, "_usd");
+    struct error ignored;
+    return parse_number(text, value, &ignored) ||
+           axis_read_quantity(unit_of(name), text, value, error);
+}
+
+struct label metric_format(const char *name, double value)
+{
+    switch (unit_of(name)) {
+    case AXIS_TIME:
+        return format_time(value);
+    case AXIS_RATE:
+        return format_byte_rate(value);
+    case AXIS_SIZE:
+        return format_size(value);
+    case AXIS_SHARE:
+        return format_share(value);
+    default:
+        if (has_suffix(name, "_usd")) {
+            return label_printf("$%.60s", format_count(value).text);
+        }
+        return fabs(value) >= 1000 ? format_count(value) : label_printf("%.4g", value);
+    }
+}
+
+const char *metric_words(const char *name)
+{
+    static const char *const words[][2] = {
+        {"time_s", "time"},
+        {"exposed_s", "exposed time"},
+        {"cost_usd", "cost"},
+        {"power_W", "power"},
+        {"algbw_Bps", "algbw"},
+        {"busbw_Bps", "busbw"},
+        {"tokens_per_s", "tokens a second"},
+        {"network.pauses", "pauses"},
+        {"network.drops", "drops"},
+        {"network.ecn_marks", "ECN marks"},
+        {"network.peak_queue_bytes", "peak queue"},
+    };
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcmp(name, words[i][0]) == 0) {
+            return words[i][1];
+        }
+    }
+    return name;
+}

@@ -1,0 +1,278 @@
+#include "study/validate/validate.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/lines.h"
+#include "base/map.h"
+#include "base/random.h"
+#include "study/scenario/item_names.h"
+#include "study/scenario/key_advice.h"
+#include "study/validate/nccl_log.h"
+#include "study/validate/summary.h"
+
+enum test {
+    TEST_ALLREDUCE,
+    TEST_ALLGATHER,
+    TEST_REDUCESCATTER,
+    TEST_ALLTOALL,
+    TEST_BROADCAST,
+    TEST_REDUCE,
+    TEST_SENDRECV,
+    TEST_NONE = KEY_UNSET,
+};
+
+static const char *const test_ops[] = {"allreduce", "allgather", "reducescatter", "alltoall",
+                                       "broadcast", "reduce",    "sendrecv",      NULL};
+
+struct validation {
+    struct document *document;
+    const char *path;
+    const struct run_options *options;
+    struct nccl_log log; /* once the rows are picked, each `test` is one of test_ops */
+    struct warnings warnings;
+    size_t current;       /* row */
+    struct map simulated; /* from an op, size and root to the first row that had them */
+    json_t *object, *rows;
+    struct error *error;
+};
+
+static bool parse_test(const char *name, enum test *test, struct error *error)
+{
+    const struct key key = {.type = KEY_CHOICE, .words = test_ops};
+    const char *suffix = strstr(name, "_perf");
+    int length = (int)(suffix ? (size_t)(suffix - name) : strlen(name));
+    return key_parse(&key, label_printf("%.*s", length, name).text, test, NULL, error);
+}
+
+static bool pick_rows(struct validation *run, const char *op)
+{
+    enum test wanted = TEST_NONE;
+    if (op && !parse_test(op, &wanted, run->error)) {
+        error_under(run->error, "--op");
+        return false;
+    }
+    struct nccl_row first = run->log.rows[0];
+    size_t count = 0;
+    for (size_t i = 0; i < run->log.count; i++) {
+        struct nccl_row row = run->log.rows[i];
+        enum test test = wanted;
+        struct error unknown;
+        if (!row.test && !op) {
+            return FAIL_LINE(run->error, run->path, row.line,
+                             "the log does not say which collective this is; name it, as in --op "
+                             "allreduce");
+        }
+        if (row.test && !parse_test(row.test, &test, &unknown)) {
+            warn(&run->warnings, "%s_perf is not simulated, so its rows are left out", row.test);
+        } else if (!op || test == wanted) {
+            row.test = test_ops[test];
+            run->log.rows[count++] = row;
+        }
+    }
+    run->log.count = count;
+    if (!count) {
+        return FAIL_LINE(run->error, run->path, first.line, "these rows are of %s_perf; %s",
+                         first.test,
+                         op ? "leave --op out, or name a collective that the log holds"
+                            : "give a log of a test that weft simulates, such as all_reduce_perf");
+    }
+    return true;
+}
+
+/* busbw over algbw, as nccl-tests defines it. */
+static double bus_factor(const char *op, double ranks)
+{
+    if (op == test_ops[TEST_BROADCAST] || op == test_ops[TEST_REDUCE] ||
+        op == test_ops[TEST_SENDRECV]) {
+        return 1;
+    }
+    return (op == test_ops[TEST_ALLREDUCE] ? 2 : 1) * (ranks - 1) / ranks;
+}
+
+/* A comparison with some other cluster would look like an error of the model. */
+static void check_cluster(struct validation *run, const struct nccl_row *row, const json_t *result)
+{
+    json_int_t gpus =
+        json_integer_value(json_object_get(json_object_get(result, "fabric"), "gpus"));
+    const json_t *node = json_object_get(json_object_get(result, "scenario"), "node");
+    json_int_t per_node = json_integer_value(json_object_get(node, "gpus"));
+    if (row->rank_count &&
+        (row->rank_count != gpus || (per_node && row->host_count != divide_up(gpus, per_node)))) {
+        warn(&run->warnings,
+             "the log has %u GPUs on %u host%s, but the scenario has %lld GPUs at %lld a node; set "
+             "node.gpus and fabric.nodes to match",
+             row->rank_count, row->host_count, row->host_count == 1 ? "" : "s", gpus, per_node);
+    } else if (gpus > 1 && fabs(row->algbw_Bps * bus_factor(row->test, (double)gpus) -
+                                row->busbw_Bps) > 0.002 * row->busbw_Bps + 2e7) {
+        warn(&run->warnings,
+             "the log's busbw does not fit %s on %lld GPUs; check --op and the size of the fabric",
+             row->test, gpus);
+    }
+}
+
+static bool on_progress(void *context, double share_done)
+{
+    const struct validation *run = context;
+    double share = ((double)run->current + share_done) / (double)run->log.count;
+    return !run->options->progress || run->options->progress(run->options->context, share);
+}
+
+static json_t *run_row(struct validation *run, const struct nccl_row *row)
+{
+    const struct key *op_keys = item_op_named(row->test)->keys;
+    struct text item = {0};
+    text_printf(&item, "{op: %s, size: %lld", row->test, (long long)row->size_bytes);
+    text_add(&item, keys_could_take(op_keys, "algorithm") ? ", algorithm: nccl" : "");
+    if (row->root > 0 && keys_could_take(op_keys, "root")) {
+        text_printf(&item, ", root: %lld", (long long)row->root);
+    }
+    text_add(&item, "}");
+    struct source log = {.name = run->path};
+    struct tree origin = {.source = &log, .line = (uint32_t)row->line};
+    struct document *copy = document_copy(run->document, run->error);
+    bool ready = copy && (item.failed ? FAIL_MEMORY(run->error)
+                                      : document_set_text(copy, "workload", item.chars, &origin,
+                                                          run->error));
+    struct scenario *scenario = ready ? document_scenario(copy, NULL, run->error) : NULL;
+    struct run_options options = {.progress = on_progress, .context = run};
+    json_t *result = scenario ? study_run(scenario, &options, run->error) : NULL;
+    scenario_destroy(scenario);
+    document_destroy(copy);
+    text_free(&item);
+    return result;
+}
+
+static bool copy_field(json_t *to, const char *name, const json_t *from, const char *field)
+{
+    json_t *value = json_object_get(from, field);
+    return !value || json_object_set(to, name, value) == 0;
+}
+
+static bool is_status(const json_t *object, const char *status)
+{
+    const char *own = json_string_value(json_object_get(object, "status"));
+    return own && strcmp(own, status) == 0;
+}
+
+/* The first run speaks for the cluster, and the last to end early for the status. */
+static bool take_result(struct validation *run, json_t *row, const json_t *result)
+{
+    const json_t *warnings = json_object_get(result, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++) {
+        warn(&run->warnings, "%s", json_string_value(json_array_get(warnings, i)));
+    }
+    json_object_del(json_object_get(result, "scenario"), "workload");
+    if (!run->current && (!copy_field(run->object, "scenario", result, "scenario") ||
+                          !copy_field(run->object, "fabric", result, "fabric"))) {
+        return false;
+    }
+    const json_t *op = json_array_get(json_object_get(result, "ops"), 0);
+    bool done = is_status(result, "completed")
+                    ? copy_field(row, "simulated_s", op, "time_s") &&
+                          copy_field(row, "simulated_busbw_Bps", op, "busbw_Bps")
+                    : copy_field(run->object, "status", result, "status") &&
+                          copy_field(run->object, "status_text", result, "status_text");
+    static const char *const fields[] = {"closed_form_s",    "cut_bound_s", "algorithm",
+                                         "algorithm_detail", "binding",     "nic_bytes"};
+    for (size_t i = 0; done && i < COUNT_OF(fields); i++) {
+        done = copy_field(row, fields[i], op, fields[i]);
+    }
+    return done && copy_field(row, "status", result, "status");
+}
+
+static bool simulate(struct validation *run, const struct nccl_row *measured, json_t *row)
+{
+    uint64_t key = hash_add(hash_text((uint64_t)measured->size_bytes, measured->test),
+                            (uint64_t)measured->root);
+    uint32_t same = map_get(&run->simulated, key);
+    if (same != NO_INDEX) {
+        return json_object_update_missing(row, json_array_get(run->rows, same)) == 0 ||
+               FAIL_MEMORY(run->error);
+    }
+    json_t *result = run_row(run, measured);
+    if (!result) {
+        return false;
+    }
+    check_cluster(run, measured, result);
+    bool done =
+        take_result(run, row, result) && map_put(&run->simulated, key, (uint32_t)run->current);
+    json_decref(result);
+    return done || FAIL_MEMORY(run->error);
+}
+
+static bool add_error(json_t *row, const char *name, const char *field, double measured_s)
+{
+    const json_t *time = json_object_get(row, field);
+    return !time ||
+           json_object_set_new(row, name, json_real(json_number_value(time) / measured_s - 1)) == 0;
+}
+
+static bool add_row(struct validation *run, const struct nccl_row *measured)
+{
+    json_t *row =
+        json_pack("{ss sI sI sf sf}", "op", measured->test, "size_bytes",
+                  (json_int_t)measured->size_bytes, "line", (json_int_t)measured->line,
+                  "measured_s", measured->time_s, "measured_busbw_Bps", measured->busbw_Bps);
+    if (json_array_append_new(run->rows, row) != 0) {
+        return FAIL_MEMORY(run->error);
+    }
+    return simulate(run, measured, row) &&
+           ((add_error(row, "error_share", "simulated_s", measured->time_s) &&
+             add_error(row, "closed_form_error_share", "closed_form_s", measured->time_s)) ||
+            FAIL_MEMORY(run->error));
+}
+
+static bool add_warnings(struct validation *run)
+{
+    json_t *list = json_object_get(run->object, "warnings");
+    for (size_t i = 0; i < run->warnings.count; i++) {
+        json_t *line = json_string(run->warnings.lines[i]);
+        line = line ? line : json_string("a warning names a file whose name is not UTF-8");
+        if (json_array_append_new(list, line) != 0) {
+            return false;
+        }
+    }
+    return !run->warnings.failed;
+}
+
+static bool compare(struct validation *run)
+{
+    run->object = json_pack("{si ss ss s[] s[]}", "format", RESULT_FORMAT, "version", WEFT_VERSION,
+                            "status", "completed", "warnings", "rows");
+    if (!run->object) {
+        return FAIL_MEMORY(run->error);
+    }
+    run->rows = json_object_get(run->object, "rows");
+    if (document_get(run->document, "sweep") || document_get(run->document, "run.seeds")) {
+        warn(&run->warnings, "the scenario's sweep and seeds are not used; pick values with --set");
+    }
+    for (; run->current < run->log.count && !is_status(run->object, "interrupted");
+         run->current++) {
+        if (!add_row(run, &run->log.rows[run->current])) {
+            return false;
+        }
+    }
+    return (validation_summarise(run->object) && add_warnings(run)) || FAIL_MEMORY(run->error);
+}
+
+json_t *study_validate(struct document *document, const char *log_path, const char *op,
+                       const struct run_options *options, struct error *error)
+{
+    struct validation run = {.document = document,
+                             .path = strcmp(log_path, "-") == 0 ? "stdin" : log_path,
+                             .options = options,
+                             .error = error};
+    struct text content = {0};
+    bool done = file_read(log_path, DATA_FILE_MAX_BYTES, &content, error) &&
+                nccl_log_read(&content, run.path, &run.log, &run.warnings, error);
+    text_free(&content);
+    if (!done || !pick_rows(&run, op) || !compare(&run)) {
+        json_decref(run.object);
+        run.object = NULL;
+    }
+    nccl_log_free(&run.log);
+    warnings_free(&run.warnings);
+    map_free(&run.simulated);
+    return run.object;
+}
