@@ -44,7 +44,7 @@ static void decimals_are_scaled_before_they_are_rounded(void)
     /* In doubles, 4.35 * 100 and 1.005 * 1000 fall just short of a whole number. */
     CHECK_EQUAL(whole(parse_size, "1.005kB"), 1005);
     CHECK_EQUAL(whole(parse_count, "4.35e2"), 435);
-    CHECK(whole(parse_time, "1000000.000000000001s") == INT64_C(1000000000000000001));
+    CHECK(whole(parse_time, "100000.000000000001s") == INT64_C(100000000000000001));
     CHECK(whole(parse_count, "9223372036854775807") == INT64_MAX);
     CHECK_EQUAL(real(parse_share, "0.07%"), 0.0007);
     CHECK_EQUAL(real(parse_rate, "4.35GB/s"), 4350000000.0);

@@ -242,7 +242,7 @@ static void what_does_not_match_is_refused_with_rank_and_node(void)
         {CALL(10, 8), "comm_type of 10"},
         {"type=8", "has type 8"},
         {"type=4 num_ops=5", "set node.tflops"},
-        {"type=4 us=9000000000000000", "limit of 20 days"},
+        {"type=4 us=9000000000000000", "limit of 10 days"},
         {"type=5 comm_dst=1 msg_chunk_cnt=1 total_chunk_cnt=2|", "item's size"},
         {"id=1 type=4 after=2", "depends on node 2, which the file lacks"},
         {"id=1 type=4 after=2; id=2 type=4 after=1", "break the cycle"},

@@ -82,7 +82,7 @@ static bool make_compute(struct reader *reader, const struct chakra_node *node, 
         reader->remarked[REMARK_ROOFLINE]++;
     }
     if (time_s > ps_to_s(TIME_MAX_PS)) {
-        return FAIL_NODE(reader, op, "takes %s, past the limit of 20 days; give microseconds",
+        return FAIL_NODE(reader, op, "takes %s, past the limit of 10 days; give microseconds",
                          format_time(time_s).text);
     }
     op->kind = TRACE_COMPUTE;
