@@ -22,7 +22,8 @@ PRINTF_LIKE(1) struct label label_printf(const char *format, ...);
 
 /* Rounded, for people. */
 struct label format_count(double count); /* 1,024 */
-struct label format_size(double bytes);
+struct label format_size(double bytes);  /* 16 GB; 32 MiB for a small whole number of those */
+struct label format_decimal_size(double bytes); /* never MiB, for sizes that stand side by side */
 struct label format_time(double time_s);
 struct label format_byte_rate(double rate_Bps); /* 50 GB/s */
 struct label format_bit_rate(double rate_Bps);  /* 400 Gb/s */

@@ -73,6 +73,11 @@ struct label format_size(double bytes)
     if (steps) {
         return label_printf("%g %ciB", ldexp(bytes, -10 * steps), " KMGTP"[steps]);
     }
+    return format_decimal_size(bytes);
+}
+
+struct label format_decimal_size(double bytes)
+{
     return format_prefixed(bytes, "B");
 }
 

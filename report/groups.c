@@ -170,6 +170,16 @@ const char *metric_title(struct document *document, const char *metric)
         return "exposed time";
     }
     const char *dot = strchr(metric, '.');
+    const char *tail = strstr(metric, "completion.time_s.");
+    if (tail) {
+        const char *which = strrchr(tail, '.') + 1;
+        const char *op =
+            tail > dot + 1 ? phrase(document, "%.*s", (int)(tail - dot - 2), dot + 1) : "";
+        return joined(
+            document,
+            phrase(document, "%s flow time", strcmp(which, "p999") == 0 ? "p99.9" : which), " of ",
+            op);
+    }
     bool has_section = strncmp(metric, "ops.", 4) == 0 || strncmp(metric, "network.", 8) == 0;
     const char *title = "";
     for (const char *part = has_section ? dot + 1 : metric; *part;) {
@@ -254,8 +264,8 @@ unsigned choice_axes(const json_t *sweep)
     for (size_t a = 0; a < axis_count(sweep); a++) {
         /* Swept alone, these compete; but nobody chooses to have less work. */
         const char *name = axis_name(sweep, a);
-        bool is_work =
-            is_size_axis(sweep, a) || strcmp(name, "off_node") == 0 || strcmp(name, "load") == 0;
+        bool is_work = is_size_axis(sweep, a) || strcmp(name, "off_node") == 0 ||
+                       strcmp(name, "load") == 0 || strcmp(name, "from") == 0;
         axes |= field_is(axis_at(sweep, a), "role", "choice") && !is_work ? 1U << a : 0;
     }
     return axes;

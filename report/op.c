@@ -7,7 +7,7 @@
 const char *work_phrase(struct document *document, const json_t *op)
 {
     const char *text =
-        joined(document, field_text(op, "op"), " of ",
+        joined(document, field(op, "trace") ? trace_kind(op) : field_text(op, "op"), " of ",
                field(op, "model") ? field_text(op, "model") : show_field(op, "size_bytes").text);
     text = field(op, "size_bytes") && !field(op, "algorithm") &&
                    field_number(op, "completion.count") > 1
@@ -198,7 +198,7 @@ static void write_reduction(struct document *document, const json_t *op)
 const char *sent_phrase(struct document *document, const json_t *op)
 {
     return field_number(op, "sent_bytes") > 0
-               ? joined(document, show_field(op, "sent_bytes").text, " in ",
+               ? joined(document, format_decimal_size(field_number(op, "sent_bytes")).text, " in ",
                         counted(document, op, "transfers", "transfer"))
                : "";
 }
@@ -211,9 +211,10 @@ static void write_bytes(struct document *document, const json_t *op)
 
     const char *parts = "";
     for (size_t i = 0; i < COUNT_OF(routes); i++) {
-        if (field_number(op, routes[i].path) > 0) {
+        double bytes = field_number(op, routes[i].path);
+        if (bytes > 0) {
             parts = joined(document, parts, ", ",
-                           measure(document, op, routes[i].path, routes[i].title));
+                           around(document, "", format_decimal_size(bytes).text, routes[i].title));
         }
     }
 
@@ -265,6 +266,7 @@ void write_op_briefly(struct document *document, const json_t *op)
 {
     write_progress(document, op);
     write_fact(document, "step", step_phrase(document, op));
+    write_trace_facts(document, op);
     write_formula(document, op);
     write_limits(document, op);
     write_exposure(document, op);

@@ -44,10 +44,6 @@ static void add_risks_of_result(struct risks *risks, const json_t *sweep, const 
                  "each point ran with one seed, and the luck of path hashing or placement can "
                  "move a result by tens of percent; run.seeds measures that");
     }
-    if (field_true(result, "chunk.coarse")) {
-        add_risk(risks, "the chunks were coarse for this workload; --refine shows how far that "
-                        "moves the result");
-    }
     FOR_EACH (op, i, field(result, "ops")) {
         FOR_EACH (assumption, a, field(op, "assumptions")) {
             add_risk(risks, text_of(assumption));
@@ -151,6 +147,12 @@ void write_recommendation(struct document *document, const json_t *sweep)
         if (leader < group_count(sweep)) {
             add_risks_of_comparison(&risks, sweep, comparison, leader);
             add_risks_of_result(&risks, sweep, group_result(sweep, leader));
+        }
+    }
+    for (size_t g = 0; g < group_count(sweep); g++) {
+        if (field_true(group_result(sweep, g), "chunk.coarse")) {
+            add_risk(&risks, "the chunks were coarse for some rows; --refine shows how far that "
+                             "moves their results");
         }
     }
     write_heading(document, "Recommendation");

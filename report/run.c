@@ -122,6 +122,12 @@ static const char *op_verdict(struct document *document, const json_t *op)
                       sentence(document, field_text(op, "waiting_for")));
     }
     const char *text = phrase(document, "%s took %s", name, show_field(op, "time_s").text);
+    const char *step = step_phrase(document, op);
+    if (*step && !(field_number(op, "repeat") > 1)) {
+        text = phrase(document, "%s took %s", name, step);
+        step = "";
+    }
+    text = joined(document, text, "; ", trace_exposure_phrase(document, op));
     double ratio = field_number(op, "time_s") / field_number(op, "closed_form_s");
     if (isfinite(ratio)) {
         struct label relation = ratio >= 2 ? label_printf("%s times", show(ratio, UNIT_NUMBER).text)
@@ -133,8 +139,7 @@ static const char *op_verdict(struct document *document, const json_t *op)
     text = joined(
         document, phrase(document, "%s.", text), " ",
         sentence(document, around(document, "the limit is ", limit_phrase(document, op), "")));
-    text = joined(document, text, " ",
-                  around(document, "A step takes ", step_phrase(document, op), "."));
+    text = joined(document, text, " ", around(document, "A step takes ", step, "."));
     const json_t *met = field(op, "deadline_met");
     if (json_is_boolean(met)) {
         text = phrase(document, "%s Its deadline of %s was %s.", text,

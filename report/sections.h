@@ -55,6 +55,10 @@ void write_gap(struct document *document, const json_t *op);
 /* "1.2 s, of which the network costs 60%" */
 const char *step_phrase(struct document *document, const json_t *op);
 void write_training_facts(struct document *document, const json_t *op);
+/* "Chakra trace" */
+const char *trace_kind(const json_t *op);
+/* "19.5% of the time is not hidden behind compute"; "" unless it is a trace that computes. */
+const char *trace_exposure_phrase(struct document *document, const json_t *op);
 void write_trace_facts(struct document *document, const json_t *op);
 void write_step_parts(struct document *document, const json_t *op);
 void write_jobs(struct document *document, const json_t *jobs);

@@ -6,7 +6,8 @@
 const char *scenario_title(const json_t *object, const char *otherwise)
 {
     const char *name = field_text(object, "scenario.name");
-    return *name ? name : otherwise;
+    /* The key's default, which names nothing. */
+    return *name && strcmp(name, "scenario") != 0 ? name : otherwise;
 }
 
 static const char *preset_of(const json_t *section)

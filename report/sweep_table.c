@@ -46,21 +46,23 @@ static double column_mean(const json_t *sweep, size_t group, const struct column
     }
 }
 
-static struct label column_text(const json_t *sweep, size_t group, const struct column *column)
+static void add_mean(struct table *table, const json_t *sweep, size_t group,
+                     const struct column *column)
 {
-    enum unit unit = column->source == SHARE_OF_OP ? UNIT_SHARE : unit_of_key(column->path);
     double mean = column_mean(sweep, group, column);
     if (column->source == INTERVAL) {
         double half = group_metric(sweep, group, column->path, "ci_high") - mean;
-        return mean > 0 && half >= 0 ? label_printf("±%.1f%%", 100 * half / mean)
-                                     : (struct label){""};
-    }
-    if (column->source == DIFFERENCE) {
+        table_cell(table,
+                   mean > 0 && half >= 0 ? label_printf("±%.1f%%", 100 * half / mean).text : "");
+    } else if (column->source == DIFFERENCE) {
         size_t op = main_op_index(sweep, group);
-        return show_change(group_mean(sweep, group, op, "time_s"),
-                           group_mean(sweep, group, op, "closed_form_s"));
+        table_cell(table, show_change(group_mean(sweep, group, op, "time_s"),
+                                      group_mean(sweep, group, op, "closed_form_s"))
+                              .text);
+    } else {
+        table_number(table, mean,
+                     column->source == SHARE_OF_OP ? UNIT_SHARE : unit_of_key(column->path));
     }
-    return show(mean, unit);
 }
 
 /* Adds a column, unless one shows the same values or it is 0 throughout. */
@@ -238,7 +240,7 @@ void write_sweep_table(struct document *document, const json_t *sweep)
             table_cell(&table, axis_value(document, sweep, a, group_place(sweep, g, a)));
         }
         for (size_t c = 0; c < columns.count; c++) {
-            table_cell(&table, column_text(sweep, g, &columns.items[c]).text);
+            add_mean(&table, sweep, g, &columns.items[c]);
         }
         table_field(&table,
                     field(group_result(sweep, g), "ops.1") ? main_op(sweep, g) : group_at(sweep, g),

@@ -41,25 +41,56 @@ void table_row(struct table *table, bool marked)
     struct document *document = table->document;
     struct table_row *rows = document_grow(document, table->rows, table->row_count, sizeof *rows);
     const char **cells = document_alloc(document, table->column_count, sizeof *cells);
-    if (rows && cells) {
+    double *sizes_bytes = document_alloc(document, table->column_count, sizeof *sizes_bytes);
+    if (rows && cells && sizes_bytes) {
         table->rows = rows;
-        rows[table->row_count++] = (struct table_row){cells, 0, marked};
+        rows[table->row_count++] = (struct table_row){cells, sizes_bytes, 0, marked};
+    }
+}
+
+static void add_cell(struct table *table, const char *text, double size_bytes)
+{
+    struct table_row *row = table->row_count > 0 ? &table->rows[table->row_count - 1] : NULL;
+    if (row && row->filled < table->column_count) {
+        row->sizes_bytes[row->filled] = size_bytes;
+        row->cells[row->filled++] = phrase(table->document, "%s", text);
     }
 }
 
 void table_cell(struct table *table, const char *text)
 {
-    struct table_row *row = table->row_count > 0 ? &table->rows[table->row_count - 1] : NULL;
-    if (row && row->filled < table->column_count) {
-        row->cells[row->filled++] = phrase(table->document, "%s", text);
-    }
+    add_cell(table, text, 0);
+}
+
+void table_number(struct table *table, double value, enum unit unit)
+{
+    add_cell(table, show(value, unit).text, unit == UNIT_SIZE && isfinite(value) ? value : 0);
 }
 
 void table_field(struct table *table, const json_t *object, const char *path)
 {
     const json_t *value = field(object, path);
-    table_cell(table, json_is_number(value) ? show_field(object, path).text
-                                            : value_phrase(table->document, path, value));
+    if (json_is_number(value)) {
+        table_number(table, number_of(value), unit_of_key(path));
+    } else {
+        table_cell(table, value_phrase(table->document, path, value));
+    }
+}
+
+static void unify_sizes(struct table *table, size_t column)
+{
+    bool has_decimal = false;
+    for (size_t r = 0; r < table->row_count; r++) {
+        const struct table_row *row = &table->rows[r];
+        has_decimal |= row->sizes_bytes[column] >= 1000 && !strstr(row->cells[column], "iB");
+    }
+    for (size_t r = 0; has_decimal && r < table->row_count; r++) {
+        const struct table_row *row = &table->rows[r];
+        if (row->sizes_bytes[column] > 0) {
+            row->cells[column] =
+                phrase(table->document, "%s", format_decimal_size(row->sizes_bytes[column]).text);
+        }
+    }
 }
 
 /* The titles if `row` is NULL. */
@@ -182,6 +213,9 @@ void table_write(struct table *table)
     struct document *document = table->document;
     if (table->row_count == 0) {
         return;
+    }
+    for (size_t c = 0; c < table->column_count; c++) {
+        unify_sizes(table, c);
     }
     size_t widths[TABLE_MAX_COLUMNS] = {0};
     measure(table, widths);

@@ -14,6 +14,7 @@ struct table {
     } columns[TABLE_MAX_COLUMNS];
     struct table_row {
         const char **cells;
+        double *sizes_bytes; /* 0 in a cell that is no size */
         size_t filled;
         bool marked;
     } * rows;
@@ -29,6 +30,8 @@ void table_extra(struct table *table, const char *title);
 void table_row(struct table *table, bool marked);
 /* Each fills the row's next cell. */
 void table_cell(struct table *table, const char *text);
+/* Sizes are in KiB and MiB only if none in the column is in kB or MB. */
+void table_number(struct table *table, double value, enum unit unit);
 void table_field(struct table *table, const json_t *object, const char *path);
 
 void table_write(struct table *table);

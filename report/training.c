@@ -54,27 +54,44 @@ void write_training_facts(struct document *document, const json_t *op)
                       "; ", use));
 }
 
+const char *trace_kind(const json_t *op)
+{
+    return field_is(op, "trace.format", "chakra")  ? "Chakra trace"
+           : field_is(op, "trace.format", "simai") ? "SimAI workload"
+           : field_is(op, "trace.format", "goal")  ? "GOAL schedule"
+                                                   : "trace";
+}
+
+const char *trace_exposure_phrase(struct document *document, const json_t *op)
+{
+    if (!field(op, "trace") || !(field_number(op, "compute_s") > 0)) {
+        return "";
+    }
+    double share = field_number(op, "exposed_s") / field_number(op, "time_s");
+    return around(document, "", show(share, UNIT_SHARE).text,
+                  " of the time is not hidden behind compute");
+}
+
 void write_trace_facts(struct document *document, const json_t *op)
 {
     const json_t *trace = field(op, "trace");
     if (!trace) {
         return;
     }
-    const char *counts =
-        joined(document, counted(document, trace, "operations", "operation"), ", ",
-               joined(document, counted(document, trace, "collectives", "collective"), ", ",
-                      counted(document, trace, "messages", "message")));
-    write_fact(document, "trace", joined(document, field_text(trace, "format"), ": ", counts));
+    const char *kinds = joined(document, counted(document, trace, "collectives", "collective"),
+                               " and ", counted(document, trace, "messages", "message"));
+    write_fact(
+        document, "trace",
+        joined(document, counted(document, trace, "operations", "operation"), ", with ", kinds));
+    if (field_number(op, "compute_s") == 0) {
+        write_fact(document, "compute", "none");
+        return;
+    }
     write_fact(document, "compute",
                around(document, "", show_field(op, "compute_s").text, " on the busiest rank"));
-    write_fact(
-        document, "exposed",
-        joined(
-            document, show_field(op, "exposed_s").text, ", ",
-            around(
-                document, "",
-                show(field_number(op, "exposed_s") / field_number(op, "time_s"), UNIT_SHARE).text,
-                " of the time")));
+    write_fact(document, "exposed",
+               joined(document, show_field(op, "exposed_s").text, ": ",
+                      trace_exposure_phrase(document, op)));
 }
 
 static void add_part(struct table *table, const json_t *op, const char *name, double time_s,
@@ -87,7 +104,7 @@ static void add_part(struct table *table, const json_t *op, const char *name, do
     table_cell(table,
                label_printf("%.1f%%", fmax(100 * time_s / field_number(op, "time_s"), 0)).text);
     table_field(table, kind, "group_size");
-    table_cell(table, show(field_number(kind, "sent_bytes") / steps, UNIT_SIZE).text);
+    table_number(table, field_number(kind, "sent_bytes") / steps, UNIT_SIZE);
     table_field(table, kind, "algorithm");
 }
 

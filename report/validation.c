@@ -71,15 +71,27 @@ static void write_rows(struct document *document, const json_t *rows)
     write_rest(document, json_array_size(rows), row_limit(document));
 }
 
+static bool stays_in_node(const json_t *validation)
+{
+    FOR_EACH (row, i, field(validation, "rows")) {
+        if (field_number(row, "nic_bytes") != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void write_validation(struct document *document, const json_t *validation)
 {
-    write_title(document, joined(document, scenario_title(validation, ""), ": ",
-                                 "measured against simulated"));
+    const char *name = scenario_title(validation, "");
+    write_title(document, *name ? phrase(document, "%s: measured against simulated", name)
+                                : "Measured against simulated");
     if (is_page(document)) {
         write_findings(document, validation);
     }
     write_fact(document, "machine", machine_phrase(document, validation));
-    write_fact(document, "network", network_phrase(document, validation));
+    write_fact(document, "network",
+               stays_in_node(validation) ? "" : network_phrase(document, validation));
     const char *version = strstr(field_text(validation, "rows.0.algorithm_detail"), "NCCL ");
     write_fact(document, "modelled", version ? version : "");
     if (is_page(document)) {

@@ -1,4 +1,4 @@
-/* Training steps as stacked bars, and jobs against running alone. */
+/* Training steps and traces as stacked bars, and jobs against running alone. */
 #include "report/figures/figures.h"
 #include "report/groups.h"
 #include "report/plot/charts.h"
@@ -46,27 +46,55 @@ static void add_step(struct bar_chart *chart, const json_t *op, const char *labe
     }
 }
 
-void draw_steps(struct document *document, const json_t *object)
+static void add_trace(struct bar_chart *chart, const json_t *op, const char *label, bool best)
 {
-    struct bar_chart chart = {.document = document,
-                              .axis = {.title = "time of one step", .unit = UNIT_TIME}};
+    double time_s = field_number(op, "time_s");
+    if (!field(op, "trace") || !field_is(op, "status", "completed") ||
+        !(field_number(op, "compute_s") > 0) || chart->row_count == ROWS_MAX) {
+        return;
+    }
+    struct bar bar = {.row = bars_row(chart, label, show(time_s, UNIT_TIME).text, best)};
+    stack(chart, &bar, "compute", BLUE, field_number(op, "compute_s"), time_s);
+    stack(chart, &bar, "exposed", ORANGE, field_number(op, "exposed_s"), time_s);
+}
+
+typedef void op_adder(struct bar_chart *chart, const json_t *op, const char *label, bool best);
+
+/* Offers each op of a run, or of each group of a sweep. */
+static void add_ops(struct bar_chart *chart, const json_t *object, op_adder *add)
+{
+    struct document *document = chart->document;
     FOR_EACH (op, i, field(object, "ops")) {
-        add_step(&chart, op, field_text(op, "name"), false);
+        add(chart, op, field_text(op, "name"), false);
     }
     for (size_t g = 0; g < group_count(object); g++) {
         const json_t *ops = field(group_result(object, g), "ops");
         FOR_EACH (op, i, ops) {
             const char *name = json_array_size(ops) > 1 ? field_text(op, "name") : "";
-            add_step(&chart, op,
-                     joined(document, group_name(document, object, g, ALL_AXES), ": ", name),
-                     field_true(group_at(object, g), "best"));
+            add(chart, op, joined(document, group_name(document, object, g, ALL_AXES), ": ", name),
+                field_true(group_at(object, g), "best"));
         }
     }
+}
+
+void draw_steps(struct document *document, const json_t *object)
+{
+    struct bar_chart chart = {.document = document,
+                              .axis = {.title = "time of one step", .unit = UNIT_TIME}};
+    const char *seed = seed_count(object) > 1 ? ", under the first seed" : "";
+    add_ops(&chart, object, add_step);
     bars_write(&chart, "step",
                phrase(document,
                       "Where a training step's time goes%s. Traffic counts only where compute does "
                       "not hide it.",
-                      seed_count(object) > 1 ? ", under the first seed" : ""));
+                      seed));
+    chart = (struct bar_chart){.document = document, .axis = {.title = "time", .unit = UNIT_TIME}};
+    add_ops(&chart, object, add_trace);
+    bars_write(&chart, "trace",
+               phrase(document,
+                      "Where a trace's time goes%s: the compute of its busiest rank, and the "
+                      "communication and waiting that this does not hide.",
+                      seed));
 }
 
 void draw_jobs(struct document *document, const json_t *jobs)

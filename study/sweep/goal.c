@@ -124,10 +124,11 @@ bool goal_check_ops(const struct goal *goal, const json_t *check, struct error *
 
 void goal_describe(const struct goal *goal, const char *metric, struct text *text)
 {
-    text_printf(text, "the %s %s", goal->maximize ? "greatest" : "least", metric_words(metric));
+    text_printf(text, "the %s %s", goal->maximize ? "greatest" : "least",
+                metric_words(metric).text);
     for (size_t i = 0; i < goal->constraint_count; i++) {
         const struct constraint *constraint = &goal->constraints[i];
-        text_printf(text, " %s %s ", i ? "and" : "with", metric_words(constraint->metric));
+        text_printf(text, " %s %s ", i ? "and" : "with", metric_words(constraint->metric).text);
         if (constraint->kind == CONSTRAINT_WITHIN) {
             text_printf(text, "within %s of the best", format_share(constraint->limit).text);
         } else {

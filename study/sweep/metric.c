@@ -1,5 +1,6 @@
 #include "study/sweep/metric.h"
 
+#include "base/ascii.h"
 #include "base/names.h"
 #include "study/sweep/axis.h"
 
@@ -185,7 +186,8 @@ struct label metric_format(const char *name, double value)
     }
 }
 
-const char *metric_words(const char *name)
+/* NULL for a rarer field. */
+static const char *field_words(const char *name)
 {
     static const char *const words[][2] = {
         {"time_s", "time"},
@@ -195,6 +197,20 @@ const char *metric_words(const char *name)
         {"algbw_Bps", "algbw"},
         {"busbw_Bps", "busbw"},
         {"tokens_per_s", "tokens a second"},
+        {"step_s", "step time"},
+        {"compute_s", "compute time"},
+        {"communication_s", "communication time"},
+        {"slowdown", "slowdown"},
+        {"completion.time_s.mean", "mean flow time"},
+        {"completion.time_s.p50", "p50 flow time"},
+        {"completion.time_s.p99", "p99 flow time"},
+        {"completion.time_s.p999", "p99.9 flow time"},
+        {"completion.time_s.max", "worst flow time"},
+        {"completion.slowdown.p50", "p50 slowdown"},
+        {"completion.slowdown.p99", "p99 slowdown"},
+        {"completion.slowdown.p999", "p99.9 slowdown"},
+        {"completion.missed", "late flows"},
+        {"completion.missed_share", "share of late flows"},
         {"network.pauses", "pauses"},
         {"network.drops", "drops"},
         {"network.ecn_marks", "ECN marks"},
@@ -205,5 +221,21 @@ const char *metric_words(const char *name)
             return words[i][1];
         }
     }
-    return name;
+    return NULL;
+}
+
+struct metric_words metric_words(const char *name)
+{
+    struct metric_words words;
+    const char *field = item_field(name);
+    const char *known = field_words(field ? field + 1 : name);
+    if (known && field) {
+        const char *item = strchr(name, '.') + 1;
+        const char *noun = !ascii_is_digit(*item) ? "" : starts_with(name, "ops.") ? "op " : "job ";
+        snprintf(words.text, sizeof words.text, "%s of %s%.*s", known, noun, (int)(field - item),
+                 item);
+    } else {
+        snprintf(words.text, sizeof words.text, "%s", known ? known : name);
+    }
+    return words;
 }

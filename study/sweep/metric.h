@@ -22,5 +22,10 @@ bool metric_more_is_better(const char *name);
 bool metric_parse(const char *name, const char *text, double *value, struct error *error);
 struct label metric_format(const char *name, double value);
 
-/* For a sentence: "cost" for cost_usd. A rarer metric keeps its name. */
-const char *metric_words(const char *name);
+/* For a sentence: "cost" for cost_usd, "p99 flow time of frames" for
+ * ops.frames.completion.time_s.p99. A rarer metric keeps its name. */
+struct metric_words {
+    char text[256];
+};
+
+struct metric_words metric_words(const char *name);

@@ -56,7 +56,7 @@ static void describe_tie(const struct fold *fold, const json_t *tied, struct tex
         text_printf(text, " cannot be told apart by the 95%% intervals of %zu seeds; try more.",
                     fold->sweep->seeds);
     } else {
-        text_printf(text, " give the same %s.", metric_words(fold->metric));
+        text_printf(text, " give the same %s.", metric_words(fold->metric).text);
     }
     text_add(text, doubtful ? " Some of them miss the goal on average, but may yet meet it." : "");
 }
@@ -99,7 +99,7 @@ static void describe_winner(const struct comparison *comparison, struct text *te
                 fold->sweep->goal.constraint_count ? " of those that meet the goal" : "",
                 score_text(fold, leader).text);
     if (!priced && strcmp(fold->metric, "time_s") != 0) {
-        text_printf(text, " (%s)", metric_words(fold->metric));
+        text_printf(text, " (%s)", metric_words(fold->metric).text);
     }
     const struct rival *second = NULL;
     for (size_t i = 0; i < comparison->count; i++) {
@@ -124,7 +124,8 @@ static void describe_winner(const struct comparison *comparison, struct text *te
 
 static void describe_alone(const struct fold *fold, const struct rival *rival, struct text *text)
 {
-    text_printf(text, "The %s is %s", metric_words(fold->metric), score_text(fold, rival).text);
+    text_printf(text, "The %s is %s", metric_words(fold->metric).text,
+                score_text(fold, rival).text);
     if (rival->score.count > 1) {
         text_printf(text, ", give or take %s (95%% interval of the mean of %zu seeds)",
                     metric_format(fold->metric, rival->score.ci_high - rival->score.mean).text,

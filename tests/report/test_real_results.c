@@ -88,6 +88,32 @@ static void a_sweeps_figure_follows_what_it_varies(void)
     }
 }
 
+static void a_trace_is_split_into_compute_and_exposed_time(void)
+{
+    /* 1 ms of compute, and then 3 ms for 3 MB at 1 GB/s. */
+    shell("num_ranks 2\nrank 0 {\na: calc 1000000\nb: send 3000000b to 1 tag 0\nb requires a\n}\n"
+          "rank 1 {\na: recv 3000000b from 0 tag 0\n}\n",
+          "cat > trace.goal");
+    const char *scenario = "fabric: {topology: switch, nodes: 2}\n"
+                           "network: {rate: 1GB/s, latency: 0, header: 0, mtu: 100}\n"
+                           "workload: [{name: replay, op: file, path: trace.goal}]\n";
+    const char *found = written(scenario, "");
+    CHECK_CONTAINS(found, "trace.svg\n");
+    CHECK_CONTAINS(found, "replay took 4 ms; 75% of the time is not hidden behind compute.");
+    CHECK_CONTAINS(found, "replay: GOAL schedule on 2 ranks");
+    CHECK_CONTAINS(written(scenario, "--set 'sweep.network.rate=[1GB/s, 3GB/s]'"), "trace.svg\n");
+}
+
+static void a_goal_on_an_ops_tail_is_put_in_words(void)
+{
+    const char *found = written("fabric: {topology: switch, nodes: 3}\nnetwork: ib-ndr\n"
+                                "workload: [{name: a, op: send, from: 1-2, to: 0, size: 9KB}]\n"
+                                "sweep: {network.latency: [1us, 2us]}\n"
+                                "goal: {minimize: ops.a.completion.time_s.p99}\n",
+                                "");
+    CHECK_CONTAINS(found, "the least p99 flow time of a");
+}
+
 static void what_check_prints_and_what_a_report_saves_run_again_to_the_same_result(void)
 {
     const char *scenario =
@@ -107,4 +133,6 @@ TEST_MAIN(TEST(a_storm_is_drawn_with_its_tree_its_links_and_its_series),
           TEST(each_fabric_is_drawn_in_its_own_shape),
           TEST(the_page_of_8192_hosts_is_folded_and_under_5_mb),
           TEST(a_sweeps_figure_follows_what_it_varies),
+          TEST(a_trace_is_split_into_compute_and_exposed_time),
+          TEST(a_goal_on_an_ops_tail_is_put_in_words),
           TEST(what_check_prints_and_what_a_report_saves_run_again_to_the_same_result))

@@ -143,6 +143,24 @@ static void columns_align_under_wide_and_combining_characters(void)
     text_free(&text);
 }
 
+static void a_column_of_sizes_is_binary_only_if_all_of_them_are(void)
+{
+    struct text text = {0};
+    struct document document = {.out = &text};
+    struct table table = {.document = &document};
+    table_numbers(&table, "binary");
+    table_numbers(&table, "mixed");
+    for (int row = 0; row < 2; row++) {
+        table_row(&table, false);
+        table_number(&table, row ? 512 : 1 << 20, UNIT_SIZE);
+        table_number(&table, row ? 1e6 : 1 << 20, UNIT_SIZE);
+    }
+    table_write(&table);
+    CHECK(document_finish(&document, &(struct error){0}));
+    CHECK_CONTAINS(text_chars(&text), " 1 MiB  1.049 MB\n");
+    text_free(&text);
+}
+
 static void a_name_cannot_steer_the_terminal_or_widen_it(void)
 {
     json_t *run = sample_run();
@@ -199,6 +217,7 @@ TEST_MAIN(TEST(an_op_stands_beside_its_closed_form_bounds_and_limit),
           TEST(a_training_step_is_split_into_its_parts_and_jobs_show_their_slowdown),
           TEST(a_fabric_lists_its_parts_and_says_when_its_bisection_is_not_exact),
           TEST(columns_align_under_wide_and_combining_characters),
+          TEST(a_column_of_sizes_is_binary_only_if_all_of_them_are),
           TEST(a_name_cannot_steer_the_terminal_or_widen_it),
           TEST(a_check_quotes_what_yaml_would_misread_and_comments_the_rest),
           TEST(a_size_sweep_prints_a_table_of_nccl_tests_for_each_algorithm))
