@@ -160,6 +160,8 @@ static bool list_parts(const struct fabric *fabric, const struct prices *prices,
         parts->cost_usd += parts->items[i].count * parts->items[i].unit_usd;
         parts->power_W += parts->items[i].count * parts->items[i].unit_W;
     }
+    /* In whole cents, so that fabrics scaled to one budget cost the same. */
+    parts->cost_usd = round(parts->cost_usd * 100) / 100;
     return true;
 }
 
@@ -222,7 +224,7 @@ bool fabric_scale_to_budget(struct fabric *fabric, const struct prices *prices, 
                     FACTOR_LIMIT, format_count(ceil(low_usd)).text,
                     format_count(floor(high_usd)).text);
     }
-    while (high > low * (1 + 1e-9)) {
+    while (high > low * (1 + 1e-13)) {
         double middle = sqrt(low * high), middle_usd;
         if (!cost_at(fabric, prices, middle, &middle_usd, error)) {
             return false;

@@ -27,6 +27,14 @@ static uint32_t hub_of(const struct fabric *fabric, uint32_t nic)
                                                                : port_to(fabric, trunks.list[0]);
 }
 
+/* To move it to the other side costs the rate of its links, or for one that forwards, no more. */
+static bool is_simply_moved(const struct fabric *fabric, uint32_t nic)
+{
+    return fabric->vertices[nic].forwards ||
+           (layer_ports(fabric, nic, LAYER_NETWORK).count == 1 &&
+            fabric->vertices[hub_of(fabric, nic)].kind != VERTEX_NIC);
+}
+
 static void weigh_hubs(struct halving *halving)
 {
     const struct fabric *fabric = halving->fabric;
@@ -38,9 +46,11 @@ static void weigh_hubs(struct halving *halving)
             nics++;
             halving->weights[hub_of(fabric, nic)]++;
             halving->nic_Bps += (ports_rate_Bps(fabric, ports) - halving->nic_Bps) / nics;
-            halving->is_plain &= ports.count == 1 && hub_of(fabric, nic) != nic &&
-                                 halving->networks[nic] == halving->networks[first] &&
-                                 nic_rate_Bps(fabric, nic) == nic_rate_Bps(fabric, first);
+            halving->is_plain &=
+                is_simply_moved(fabric, nic) &&
+                halving->networks[nic] == halving->networks[first] &&
+                ports_rate_Bps(fabric, ports) ==
+                    ports_rate_Bps(fabric, layer_ports(fabric, first, LAYER_NETWORK));
         }
     }
     for (uint32_t vertex = 0; vertex < fabric->vertex_count; vertex++) {

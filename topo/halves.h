@@ -14,7 +14,8 @@ struct halving {
     double *heights; /* by vertex */
     int64_t *excess; /* by network: NICs on near hubs less those on far ones */
     double nic_Bps;  /* the mean cost of parting a NIC from its hub */
-    bool is_plain;   /* one network of equal NICs with one link each: costs are then exact */
+    bool is_plain;   /* one network of equal NICs, which forward or have one link: the least cost is
+                        then exact */
     double best_Bps;
     struct arena arena;
 };

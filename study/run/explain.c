@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define EXPLAINED_MAX 100
 
@@ -16,18 +17,13 @@ enum rung {
 };
 
 static const struct {
-    const char *name, *adds, *remedy;
+    const char *name, *adds;
 } causes[RUNGS] = {
-    {"schedule", "headers, launch, local reduction, the node's own links and waits between steps",
-     "no fabric removes it, but another algorithm, larger messages or larger packets may"},
-    {"topology", "the real fabric's capacity and path lengths, with traffic spread evenly",
-     "more capacity between switches, or a placement that keeps traffic local, would remove it"},
-    {"routing", "flows that collide on a path while others have room",
-     "spraying, adaptive routing or more queue_pairs would remove most of it"},
-    {"congestion", "finite buffers, flow control and congestion control",
-     "larger buffers, or other pause and ECN thresholds or congestion control, would reduce it"},
-    {"interference", "the other ops and the faults",
-     "running it apart from them, or on links of its own, would remove it"},
+    {"schedule", "headers, launch, work on the GPU, the node's own links and waits between steps"},
+    {"topology", "the real fabric's capacity and path lengths, with traffic spread evenly"},
+    {"routing", "flows that collide on a path while others have room"},
+    {"congestion", "finite buffers, flow control and congestion control"},
+    {"interference", "the other ops and the faults"},
 };
 
 struct ladder {
@@ -88,7 +84,64 @@ static bool climb(const struct ladder *ladder, const struct plan *plan, enum run
     return true;
 }
 
-static void add_causes(const double *times_s, double closed_s, struct json_sink *op)
+static const char *schedule_remedy(const json_t *op, double delta_s)
+{
+    if (json_number_value(json_object_get(op, "codec_s")) > delta_s / 2) {
+        return "most of it is encoding and decoding, which only a faster codec would remove";
+    }
+    if (json_number_value(json_object_get(op, "reduction_s")) > delta_s / 2) {
+        return "most of it is local reduction, which a higher node.reduce_rate would remove";
+    }
+    return "no fabric removes it, but another algorithm, larger messages or larger packets may";
+}
+
+static const char *congestion_remedy(const struct network_spec *network)
+{
+    if (network->flow_control == FLOW_CONTROL_NONE) {
+        return "a larger buffer, or lossless flow_control, would reduce it";
+    }
+    return strcmp(network->congestion_control.kind->name, "none") == 0
+               ? "a larger buffer, or a congestion_control that keeps queues short, would reduce it"
+               : "another congestion_control, or other settings for this one, would reduce it";
+}
+
+static const char *interference_remedy(const struct study *study)
+{
+    if (!study->scenario->faults.count) {
+        return "running it apart from the other ops, or on links of its own, would remove it";
+    }
+    return study->workload->count == 1
+               ? "it runs alone, so mending the faults would remove it"
+               : "mending the faults and running it apart from the other ops would remove it";
+}
+
+/* It never advises what the scenario does already. */
+static const char *remedy(const struct study *study, const json_t *op, enum rung cause,
+                          double delta_s)
+{
+    const struct network_spec *network = &study->scenario->network;
+    bool adapts = network->routing == ROUTING_ADAPTIVE;
+    switch (cause) {
+    case RUNG_SCHEDULE:
+        return schedule_remedy(op, delta_s);
+    case RUNG_TOPOLOGY:
+        return !adapts && strcmp(study->fabric->topology, "dragonfly") == 0
+                   ? "more global links would remove it, and adaptive routing, which also takes "
+                     "longer paths, may"
+                   : "more capacity in the fabric, or a placement that keeps traffic local, would "
+                     "remove it";
+    case RUNG_ROUTING:
+        return adapts ? "each switch sees only its own queues, so routing: spray would remove it"
+                      : "spraying, adaptive routing or more queue_pairs would remove most of it";
+    case RUNG_CONGESTION:
+        return congestion_remedy(network);
+    default:
+        return interference_remedy(study);
+    }
+}
+
+static void add_causes(const struct study *study, const double *times_s, double closed_s,
+                       struct json_sink *op)
 {
     struct findings out = sink_findings(op);
     double gap_s = times_s[RUNG_INTERFERENCE] - closed_s;
@@ -109,14 +162,15 @@ static void add_causes(const double *times_s, double closed_s, struct json_sink 
         text_add(&text, "the simulation is within 0.5% of the closed form, so little is left to "
                         "explain");
     } else if (gap_s < 0) {
-        text_printf(&text,
-                    "the simulation is %s faster than the closed form, mostly through %s: the "
-                    "formula charges every step the longest path and the slowest link",
-                    format_time(-gap_s).text, causes[main_cause].name);
+        text_printf(
+            &text,
+            "the simulation is %s faster than the closed form, mostly through %s: the "
+            "formula charges every step the longest path, and the rate of one of its slowest links",
+            format_time(-gap_s).text, causes[main_cause].name);
     } else {
         text_printf(&text, "the main cause of the gap of %s is %s, with %s: %s; %s",
                     format_time(gap_s).text, causes[main_cause].name, format_time(main_s).text,
-                    causes[main_cause].adds, causes[main_cause].remedy);
+                    causes[main_cause].adds, remedy(study, op->object, main_cause, main_s));
     }
     sink_take_text(op, "explanation", &text);
 }
@@ -138,7 +192,7 @@ static bool explain_op(const struct ladder *ladder, const struct plan *plan, str
             return true;
         }
     }
-    add_causes(times_s, json_number_value(json_object_get(op->object, "closed_form_s")), op);
+    add_causes(study, times_s, json_number_value(json_object_get(op->object, "closed_form_s")), op);
     return true;
 }
 

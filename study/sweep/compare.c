@@ -49,7 +49,9 @@ static void gather_rivals(struct comparison *comparison, size_t slice)
         *rival = (struct rival){
             .group = group,
             .score = lower_is_better(fold_summary(fold, group, fold->metric), fold->maximize),
-            .time = fold_summary(fold, group, "time_s"),
+            .time = lower_is_better(
+                fold_summary(fold, group, fold->by_throughput ? "tokens_per_s" : "time_s"),
+                fold->by_throughput),
             .cost_usd = metric_of(fold_sample(fold, group), "cost_usd"),
             .complete = fold_is_complete(fold, group),
         };

@@ -6,7 +6,7 @@
 struct rival {
     size_t group;
     struct summary score; /* negated when the goal maximises, so that less is better */
-    struct summary time;  /* settles equal scores, such as equal costs */
+    struct summary time;  /* or the throughput, negated; settles equal scores, such as costs */
     double cost_usd;
     bool complete;
     /* Whether it meets the constraints: at its mean, all over its interval, anywhere in it. */

@@ -15,6 +15,8 @@ struct fold {
     json_t *result, *groups;
     const char *metric;
     bool maximize;
+    bool by_throughput; /* rivals train on different numbers of tokens, so time alone would mislead
+                         */
 };
 
 struct summary fold_summary(const struct fold *fold, size_t group, const char *metric);

@@ -122,10 +122,9 @@ bool goal_check_ops(const struct goal *goal, const json_t *check, struct error *
     return true;
 }
 
-void goal_describe(const struct goal *goal, const char *metric, struct text *text)
+void goal_describe(const struct goal *goal, const char *metric, bool maximize, struct text *text)
 {
-    text_printf(text, "the %s %s", goal->maximize ? "greatest" : "least",
-                metric_words(metric).text);
+    text_printf(text, "the %s %s", maximize ? "greatest" : "least", metric_words(metric).text);
     for (size_t i = 0; i < goal->constraint_count; i++) {
         const struct constraint *constraint = &goal->constraints[i];
         text_printf(text, " %s %s ", i ? "and" : "with", metric_words(constraint->metric).text);

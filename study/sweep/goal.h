@@ -35,4 +35,4 @@ bool goal_read(const struct tree *tree, struct goal *goal, struct error *error);
 bool goal_check_ops(const struct goal *goal, const json_t *check, struct error *error);
 
 /* Adds "the least cost with time within 5% of the best". */
-void goal_describe(const struct goal *goal, const char *metric, struct text *text);
+void goal_describe(const struct goal *goal, const char *metric, bool maximize, struct text *text);

@@ -182,7 +182,10 @@ struct label metric_format(const char *name, double value)
         if (has_suffix(name, "_usd")) {
             return label_printf("$%.60s", format_count(value).text);
         }
-        return fabs(value) >= 1000 ? format_count(value) : label_printf("%.4g", value);
+        return label_printf(
+            "%.60s%s",
+            (fabs(value) >= 1000 ? format_count(value) : label_printf("%.4g", value)).text,
+            has_suffix(name, "_W") ? " W" : "");
     }
 }
 

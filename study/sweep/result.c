@@ -66,7 +66,8 @@ static bool add_metrics(const struct fold *fold, size_t group, json_t *metrics)
     for (size_t i = 0; ok && i < goal->constraint_count; i++) {
         ok = add_metric(fold, group, goal->constraints[i].metric, metrics);
     }
-    return ok && add_metric(fold, group, fold->metric, metrics);
+    return ok && (!fold->by_throughput || add_metric(fold, group, "tokens_per_s", metrics)) &&
+           add_metric(fold, group, fold->metric, metrics);
 }
 
 static bool add_op_field(const json_t *result, const char *field, json_t *entry)
@@ -121,8 +122,32 @@ static bool add_group(const struct fold *fold, size_t group)
            add_op_field(fold_sample(fold, group), "algorithm", entry);
 }
 
+/* A sweep over tp, pp or the machine changes dp, and with it the tokens of a step. */
+static bool rivals_differ_in_tokens(const struct fold *fold)
+{
+    const struct sweep *sweep = fold->sweep;
+    bool differ = false;
+    for (size_t slice = 0; slice < sweep_count(sweep, sweep->conditions); slice++) {
+        double most = 0;
+        for (size_t i = 0; i < sweep_count(sweep, ~sweep->conditions); i++) {
+            const json_t *result =
+                fold_sample(fold, sweep_member(sweep, sweep->conditions, slice, i));
+            double tokens = result ? metric_of(result, "tokens_per_step") : most;
+            if (isnan(tokens)) {
+                return false;
+            }
+            differ |= most > 0 && tokens != most;
+            most = fmax(most, tokens);
+        }
+    }
+    return differ;
+}
+
 static const char *default_metric(const struct fold *fold)
 {
+    if (fold->by_throughput) {
+        return "tokens_per_s";
+    }
     bool overlaps = false;
     for (size_t group = 0; group < fold->sweep->group_count; group++) {
         const json_t *result = fold_sample(fold, group);
@@ -148,6 +173,20 @@ static bool warn_of_missing(const struct fold *fold, const char *metric, json_t 
                                          lacking, fold->sweep->group_count, metric));
 }
 
+static bool warn_of_unequal_steps(const struct fold *fold, json_t *warnings)
+{
+    const struct goal *goal = &fold->sweep->goal;
+    bool timed = strcmp(fold->metric, "time_s") == 0;
+    for (size_t i = 0; i < goal->constraint_count; i++) {
+        timed |= goal->constraints[i].kind == CONSTRAINT_WITHIN &&
+                 strcmp(goal->constraints[i].metric, "time_s") == 0;
+    }
+    return !(timed && fold->by_throughput) ||
+           append(warnings, json_string("goal: the points train on different numbers of tokens a "
+                                        "step, so time_s favours the one that does least; use "
+                                        "tokens_per_s, or give each the same batch"));
+}
+
 static bool add_goal(const struct fold *fold)
 {
     const struct goal *goal = &fold->sweep->goal;
@@ -161,9 +200,9 @@ static bool add_goal(const struct fold *fold)
         ok = warn_of_missing(fold, goal->constraints[i].metric, warnings);
     }
     struct text words = {0};
-    goal_describe(goal, fold->metric, &words);
+    goal_describe(goal, fold->metric, fold->maximize, &words);
     return put(fold->result, "goal", take_text(&words)) && ok &&
-           warn_of_missing(fold, fold->metric, warnings);
+           warn_of_missing(fold, fold->metric, warnings) && warn_of_unequal_steps(fold, warnings);
 }
 
 static const char *overall_status(const json_t *points, bool interrupted)
@@ -194,8 +233,9 @@ json_t *sweep_result(const struct sweep *sweep, json_t *points, bool interrupted
         .sweep = sweep,
         .points = points,
         .result = begin_result(sweep, points, interrupted),
-        .maximize = sweep->goal.maximize,
     };
+    fold.by_throughput = rivals_differ_in_tokens(&fold);
+    fold.maximize = sweep->goal.metric ? sweep->goal.maximize : fold.by_throughput;
     fold.metric = sweep->goal.metric ? sweep->goal.metric : default_metric(&fold);
     bool ok = fold.result && add_goal(&fold) && put(fold.result, "groups", json_array());
     fold.groups = json_object_get(fold.result, "groups");

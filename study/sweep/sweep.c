@@ -80,16 +80,18 @@ static size_t depth_of(const char *path)
     return dots;
 }
 
-/* Whether a key changes the work or the size of the machine, rather than how the work is done. */
+/* Whether a key changes the work, the size of the machine or the luck, rather than how the work is
+ * done. */
 static bool is_condition(const char *key)
 {
-    static const char *const whole[] = {"workload", "faults", "fabric.nodes", "fabric.gpus",
-                                        "node.gpus"};
-    static const char *const of_items[] = {"op", "size",     "ranks", "from",
-                                           "to", "off_node", "load",  "model"};
+    static const char *const whole[] = {"workload",    "faults",    "fabric.nodes",
+                                        "fabric.gpus", "node.gpus", "run.seed"};
+    static const char *const of_items[] = {"op",     "size", "ranks", "from",  "to",   "off_node",
+                                           "stride", "skew", "load",  "model", "path", "repeat"};
     bool in_workload = strncasecmp(key, "workload.", strlen("workload.")) == 0;
     bool found =
-        strncasecmp(key, "faults.", strlen("faults.")) == 0 || (in_workload && depth_of(key) == 1);
+        strncasecmp(key, "faults.", strlen("faults.")) == 0 ||
+        (in_workload && (depth_of(key) == 1 || strcasestr(key + strlen("workload."), ".model.")));
     for (size_t i = 0; i < COUNT_OF(whole); i++) {
         found = found || names_match(key, whole[i]);
     }

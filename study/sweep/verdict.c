@@ -74,8 +74,8 @@ static bool luck_could_decide(const struct comparison *comparison)
     const struct rival *leader = comparison->leader;
     for (size_t i = 0; comparison->fold->sweep->seeds == 1 && i < comparison->count; i++) {
         const struct rival *rival = &comparison->rivals[i];
-        double gap_s = fabs(rival->time.mean - leader->time.mean);
-        if (gap_s > 0 && gap_s < LUCK_SHARE * rival->time.mean &&
+        double gap = fabs(rival->time.mean - leader->time.mean);
+        if (gap > 0 && gap < LUCK_SHARE * fabs(rival->time.mean) &&
             (hashes_among_paths(comparison->fold, rival) ||
              hashes_among_paths(comparison->fold, leader))) {
             return true;
@@ -91,15 +91,16 @@ static void describe_winner(const struct comparison *comparison, struct text *te
     bool timed = !fold->maximize &&
                  (strcmp(fold->metric, "time_s") == 0 || strcmp(fold->metric, "exposed_s") == 0);
     bool priced = !fold->maximize && strcmp(fold->metric, "cost_usd") == 0;
+    bool paced = fold->maximize && strcmp(fold->metric, "tokens_per_s") == 0;
     add_name(fold, leader->group, text);
     text_printf(text, " is %s%s, at %s",
-                timed    ? "fastest"
-                : priced ? "cheapest"
-                         : "best",
+                timed || paced ? "fastest"
+                : priced       ? "cheapest"
+                               : "best",
                 fold->sweep->goal.constraint_count ? " of those that meet the goal" : "",
                 score_text(fold, leader).text);
     if (!priced && strcmp(fold->metric, "time_s") != 0) {
-        text_printf(text, " (%s)", metric_words(fold->metric).text);
+        text_printf(text, paced ? " %s" : " (%s)", metric_words(fold->metric).text);
     }
     const struct rival *second = NULL;
     for (size_t i = 0; i < comparison->count; i++) {

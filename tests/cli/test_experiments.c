@@ -60,6 +60,31 @@ static void no_winner_is_marked_that_the_intervals_cannot_separate(void)
     CHECK_CONTAINS(text_at(one_seed, "comparisons.0.verdict"), "run.seeds");
 }
 
+static void a_lucky_seed_wins_nothing(void)
+{
+    json_t *sweep = command_run(LUCKY "sweep: {run.seed: 1..3, network.latency: [1us, 1ms]}\n", "");
+    CHECK_TEXT(text_at(sweep, "axes.0.role"), "condition");
+    CHECK_EQUAL(json_array_size(json_at(sweep, "comparisons")), 3);
+}
+
+/* Two stages take (4 + 1) x 3 ms for 2 copies' tokens; four, (4 + 3) x 1.5 ms for one copy's. */
+static void steps_of_unequal_tokens_are_ranked_by_throughput(void)
+{
+#define PIPELINES                                                                                  \
+    "fabric: {topology: switch, nodes: 4}\n"                                                       \
+    "workload: [{name: t, op: training, micro_batches: 4}]\n"                                      \
+    "sweep: {shape: {short: {workload.t.pp: 2, workload.t.forward: 1ms, workload.t.backward: "     \
+    "2ms},"                                                                                        \
+    " long: {workload.t.pp: 4, workload.t.forward: 0.5ms, workload.t.backward: 1ms}}}\n"
+    json_t *sweep = command_run(PIPELINES, "");
+    CHECK(number_at(sweep, "points.1.result.time_s") < number_at(sweep, "points.0.result.time_s"));
+    CHECK_TEXT(text_at(sweep, "metric"), "tokens_per_s");
+    CHECK(is_marked(sweep, 0, "best"));
+    json_t *timed = command_run(PIPELINES "goal: {minimize: time_s}\n", "");
+    CHECK(is_marked(timed, 1, "best"));
+    CHECK_CONTAINS(text_at(timed, "warnings.0"), "different numbers of tokens");
+}
+
 static void a_point_that_ends_early_is_never_best(void)
 {
     struct outcome outcome =
@@ -146,6 +171,7 @@ static void speedup_falls_below_the_fixed_residual_curve_as_communication_grows(
 
 TEST_MAIN(TEST(student_t_matches_the_tables), TEST(seeds_give_a_mean_a_spread_and_an_interval),
           TEST(no_winner_is_marked_that_the_intervals_cannot_separate),
+          TEST(a_lucky_seed_wins_nothing), TEST(steps_of_unequal_tokens_are_ranked_by_throughput),
           TEST(a_point_that_ends_early_is_never_best),
           TEST(goals_pick_the_cheapest_fast_enough_and_the_fastest_affordable),
           TEST(the_pareto_front_leaves_out_what_is_both_dearer_and_slower),

@@ -149,7 +149,7 @@ static void no_cut_of_a_dragonfly_is_below_its_floor(void)
         struct fabric *fabric = fabric_of(
             "fabric: {topology: dragonfly, groups: %u, switches_per_group: %u, nodes_per_switch: "
             "%u, global_links: %u, nodes: %u, uplink_rate: %u00Gbps}",
-            groups, width, per_switch, 1 + random_below(&random, 4),
+            groups, width, per_switch, 1 + random_below(&random, 2 * width + 2),
             i % 2 ? room : 2 + random_below(&random, room - 1), 1 + random_below(&random, 6));
         CHECK_BETWEEN(fabric->shape->bisection_floor_Bps(fabric), 0,
                       least_cut_Bps(fabric) * (1 + 1e-9));
@@ -172,11 +172,35 @@ static void a_balanced_dragonfly_is_cut_at_a_quarter_of_its_groups_squared(void)
     }
 }
 
-static void a_part_filled_torus_is_cut_no_worse_than_straight_across(void)
+/* Every switch is linked to its like in each other group, so the fabric is a grid of full meshes.
+ * With nodes too many to move, an odd count of groups is cut at (g^2 - 1)/4 pairs of them and
+ * through the middle of one. */
+static void a_dragonfly_with_a_link_for_every_seat_is_cut_exactly(void)
+{
+    struct bisection bisection =
+        bisection_of(fabric_of("fabric: {topology: dragonfly, groups: 7, switches_per_group: 24, "
+                               "nodes_per_switch: 40, global_links: 24}"));
+    CHECK_EQUAL(bisection.rate_Bps, (12 * 24 + 12 * 12) * LINE_BPS);
+    CHECK(bisection.checked && bisection.floor_Bps == bisection.rate_Bps);
+}
+
+static void a_part_filled_torus_is_cut_exactly_straight_across(void)
 {
     struct bisection found =
         bisection_of(fabric_of("fabric: {topology: torus, dims: [12, 12, 12], nodes: 1590}"));
-    CHECK_BETWEEN(found.rate_Bps, 1, 2 * 12 * 12 * LINE_BPS);
+    CHECK_EQUAL(found.rate_Bps, 2 * 12 * 12 * LINE_BPS);
+    CHECK(found.checked && found.floor_Bps == found.rate_Bps);
+}
+
+static void no_cut_of_a_part_filled_torus_is_below_its_floor(void)
+{
+    const char *const dims[] = {"13", "2, 7", "3, 5", "4, 4", "3, 2, 2", "2, 2, 2, 2"};
+    for (uint32_t i = 0; i < 10 * COUNT_OF(dims); i++) {
+        struct fabric *fabric =
+            fabric_of("fabric: {topology: torus, dims: [%s], nodes: %u}", dims[i / 10], 2 + i % 10);
+        CHECK_BETWEEN(fabric->shape->bisection_floor_Bps(fabric), 1, least_cut_Bps(fabric));
+        check_is_least(fabric);
+    }
 }
 
 static void rail_only_halves_each_rail_and_nvlink_halves_its_gpus(void)
@@ -238,7 +262,7 @@ static void a_fabric_scales_to_a_bandwidth_or_a_budget(void)
         fabric_of("fabric: {topology: fat-tree, radix: 4, bandwidth_per_gpu: 100Gbps}");
     CHECK_NEAR(bisection_of(tree).floor_Bps, 8 * 12.5e9, 1e-12);
     tree = fabric_of("fabric: {topology: fat-tree, radix: 4, budget_usd: 100000}");
-    CHECK_BETWEEN(parts_of(tree, "gpu_usd", "0").cost_usd, 99999, 100000);
+    CHECK_EQUAL(parts_of(tree, "gpu_usd", "0").cost_usd, 100000);
     check_refused("fabric: {nodes: 4, budget_usd: 1}", "fabric.budget_usd: no rate");
 }
 
@@ -249,7 +273,9 @@ TEST_MAIN(TEST(a_fat_tree_has_the_textbook_counts_and_paths),
           TEST(a_part_filled_torus_has_the_paths_that_a_search_finds),
           TEST(no_cut_of_a_dragonfly_is_below_its_floor),
           TEST(a_balanced_dragonfly_is_cut_at_a_quarter_of_its_groups_squared),
-          TEST(a_part_filled_torus_is_cut_no_worse_than_straight_across),
+          TEST(a_dragonfly_with_a_link_for_every_seat_is_cut_exactly),
+          TEST(a_part_filled_torus_is_cut_exactly_straight_across),
+          TEST(no_cut_of_a_part_filled_torus_is_below_its_floor),
           TEST(rail_only_halves_each_rail_and_nvlink_halves_its_gpus),
           TEST(the_search_finds_a_known_cut_without_claiming_it_exact),
           TEST(cost_adds_up_the_listed_prices), TEST(a_fabric_scales_to_a_bandwidth_or_a_budget))

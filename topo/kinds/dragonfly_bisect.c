@@ -76,6 +76,37 @@ static double *trunks_by_counting(const struct dragonfly *fly, uint32_t count)
     return fewest;
 }
 
+/* With `width` links or more between two groups, every seat is linked to its like, and those links
+ * are cut at least by the difference in near switches. Groups join from the emptiest on, so that
+ * each difference has a known sign. `fewest` is raised to what this proves. */
+static void raise_by_seats(const struct dragonfly *fly, double *fewest, uint32_t count)
+{
+    uint32_t per_seat = fly->links_per_pair / fly->width;
+    /* A row for each most that a group has so far. */
+    double *sums = per_seat ? calloc((size_t)count * (fly->width + 1), sizeof *sums) : NULL;
+    if (!sums) {
+        return;
+    }
+    for (size_t i = 0; i < (size_t)count * (fly->width + 1); i++) {
+        sums[i] = i % count == 0 ? 0 : HUGE_VAL;
+    }
+    double *row = sums;
+    for (uint32_t group = 0; group < fly->groups; group++) {
+        for (uint32_t near = 0; near <= fly->width; near++) {
+            double term = near * (fly->width - near + per_seat * (2.0 * group + 1 - fly->groups));
+            row = sums + (size_t)near * count;
+            for (uint32_t i = count; i-- > 0;) {
+                row[i] = fmin(i >= near ? row[i - near] + term : HUGE_VAL,
+                              near > 0 ? (row - count)[i] : HUGE_VAL);
+            }
+        }
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        fewest[i] = fmax(fewest[i], row[i]);
+    }
+    free(sums);
+}
+
 double dragonfly_floor_Bps(const struct fabric *fabric)
 {
     const struct dragonfly *fly = (const struct dragonfly *)fabric->shape;
@@ -91,6 +122,9 @@ double dragonfly_floor_Bps(const struct fabric *fabric)
     double nic_Bps = port_class(fabric, first.list[0])->rate_Bps;
     double trunk_Bps = port_class(fabric, 2 * fly->first_local_link)->rate_Bps;
     double *counted = trunks_by_counting(fly, count), floor_Bps = HUGE_VAL;
+    if (counted) {
+        raise_by_seats(fly, counted, count);
+    }
     for (uint32_t near = 0; near < count; near++) {
         double trunks = fmax(trunks_by_flow(fly, near), counted ? counted[near] : 0);
         double lacking = fmax(0, floor(nics / 2) - (double)near * first.count);

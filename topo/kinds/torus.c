@@ -4,6 +4,7 @@
  * starts in the lowest, since mixed orders collide where dimension order does not. Bit 0 of the
  * virtual channel is set from a ring's wrap-around link on, and the bits above it count the turns
  * to a lower dimension, so channels are always taken in one order and no cycle can form. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "topo/index.h"
@@ -141,6 +142,29 @@ static double torus_bisect(const struct fabric *fabric, bool *in_half)
     return links * port_class(fabric, 2 * torus->first_link)->rate_Bps;
 }
 
+static int longest_first(const void *a, const void *b)
+{
+    return (*(const uint32_t *)a < *(const uint32_t *)b) -
+           (*(const uint32_t *)a > *(const uint32_t *)b);
+}
+
+/* The smaller side holds at least half the nodes. No set of that many points has fewer links out
+ * than a block, in real numbers, that is a cube in the longest dimensions and goes right round the
+ * others. Each ring is cut an even number of times. */
+static double torus_floor_Bps(const struct fabric *fabric)
+{
+    struct torus torus = *(const struct torus *)fabric->shape;
+    qsort(torus.sides, torus.rings, sizeof *torus.sides, longest_first);
+    double half = floor(torus.nodes / 2.0), round_others = torus.points, rings_cut = HUGE_VAL;
+    for (uint32_t cubed = 1; cubed <= torus.rings; cubed++) {
+        round_others /= torus.sides[cubed - 1];
+        rings_cut = fmin(rings_cut, cubed * half / pow(half / round_others, 1.0 / cubed));
+    }
+    return half < 1
+               ? 0
+               : 2 * ceil(rings_cut - 1e-6) * port_class(fabric, 2 * torus.first_link)->rate_Bps;
+}
+
 /* A part-filled torus is cut across each ring in turn, through the middle of its last nodes. */
 static bool torus_order(const struct fabric *fabric, uint32_t ring, double *heights)
 {
@@ -263,6 +287,7 @@ static bool build(struct draft *draft, void *raw_params, struct error *error)
     torus->shape = (struct fabric_shape){.next = torus_next,
                                          .virtual_channel = torus_channel,
                                          .bisect = torus_bisect,
+                                         .bisection_floor_Bps = torus_floor_Bps,
                                          .suggest_order = torus_order,
                                          .path_lengths = torus_path_lengths};
     torus->first_link = fabric->link_count;
