@@ -1,22 +1,30 @@
 #include "base/arena.h"
 
+#include <stdalign.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* One block an allocation, so that sanitizers see the bounds of each. */
+/* Under AddressSanitizer each allocation has a block of its own, so that its bounds are seen. */
+#ifdef __SANITIZE_ADDRESS__
+#define SHARED_BLOCK_MAX_BYTES 0
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define SHARED_BLOCK_MAX_BYTES 0
+#endif
+#endif
+#ifndef SHARED_BLOCK_MAX_BYTES
+#define SHARED_BLOCK_MAX_BYTES (1 << 16)
+#endif
+
 struct arena_block {
     struct arena_block *older;
     max_align_t data[];
 };
 
-void *arena_alloc(struct arena *arena, size_t count, size_t item_size)
+static void *add_block(struct arena *arena, size_t size)
 {
-    size_t size;
-    if (__builtin_mul_overflow(count, item_size, &size) || size > PTRDIFF_MAX / 2) {
-        return NULL;
-    }
     struct arena_block *block = calloc(1, sizeof *block + size);
     if (!block) {
         return NULL;
@@ -24,6 +32,31 @@ void *arena_alloc(struct arena *arena, size_t count, size_t item_size)
     block->older = arena->newest;
     arena->newest = block;
     return block->data;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t item_size)
+{
+    size_t size;
+    if (__builtin_mul_overflow(count, item_size, &size) || size > PTRDIFF_MAX / 2) {
+        return NULL;
+    }
+    size_t padded = (MAX(size, 1) + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    arena->used_bytes += padded;
+    if (padded > arena->room_bytes) {
+        /* Blocks grow with the arena, so that a small one wastes little. */
+        size_t block_bytes = MIN(arena->used_bytes / 8, SHARED_BLOCK_MAX_BYTES);
+        if (padded > block_bytes / 8) {
+            return add_block(arena, size);
+        }
+        arena->room = add_block(arena, block_bytes);
+        arena->room_bytes = arena->room ? block_bytes : 0;
+        if (!arena->room) {
+            return NULL;
+        }
+    }
+    arena->room += padded;
+    arena->room_bytes -= padded;
+    return arena->room - padded;
 }
 
 void *arena_copy(struct arena *arena, const void *items, size_t count, size_t item_size)
@@ -57,4 +90,5 @@ void arena_free(struct arena *arena)
         arena->newest = block->older;
         free(block);
     }
+    *arena = (struct arena){0};
 }

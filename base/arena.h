@@ -5,6 +5,8 @@
 
 struct arena {
     struct arena_block *newest;
+    char *room; /* what is left of a block that small allocations share */
+    size_t room_bytes, used_bytes;
 };
 
 /* Zeroed room for `count` items, even 0 of them; NULL if memory or size_t runs out. */

@@ -59,12 +59,12 @@ static size_t utf8_length(const unsigned char *at)
     return code >= least[length] && code <= 0x10ffff && code >> 11 != 0xd800 >> 11 ? length : 0;
 }
 
-static bool is_utf8(const struct text *content)
+bool is_utf8(const char *chars, size_t length)
 {
-    const unsigned char *bytes = (const unsigned char *)content->chars;
-    for (size_t at = 0, length; at < content->length; at += length) {
-        length = bytes[at] < 0x80 ? 1 : utf8_length(bytes + at);
-        if (!length) {
+    const unsigned char *bytes = (const unsigned char *)chars;
+    for (size_t at = 0, size; at < length; at += size) {
+        size = bytes[at] < 0x80 ? 1 : utf8_length(bytes + at);
+        if (!size) {
             return false;
         }
     }
@@ -131,7 +131,7 @@ bool text_normalise(struct text *content, const char *path, struct error *error)
     if (utf16 && !convert_utf16(content, big_endian)) {
         return FAIL_MEMORY(error);
     }
-    if (!is_utf8(content)) {
+    if (!is_utf8(text_chars(content), content->length)) {
         if (utf16) {
             return FAIL_LINE(error, path, 0, "is binary data, or damaged UTF-16; " ADVICE);
         }

@@ -15,6 +15,12 @@ static bool refuse_size(const char *name, size_t max_bytes, struct error *error)
                      format_size((double)max_bytes).text);
 }
 
+static bool refuse_memory(const char *name, struct error *error)
+{
+    return FAIL_SYSTEM(error, "out of memory while reading %.500s; check that it is the right file",
+                       name);
+}
+
 static bool read_stream(FILE *file, const char *name, size_t max_bytes, struct text *content,
                         struct error *error)
 {
@@ -25,6 +31,7 @@ static bool read_stream(FILE *file, const char *name, size_t max_bytes, struct t
     if (S_ISREG(status.st_mode) && (uint64_t)status.st_size > max_bytes) {
         return refuse_size(name, max_bytes, error);
     }
+    text_reserve(content, S_ISREG(status.st_mode) ? (size_t)status.st_size : 0);
     char block[1 << 14];
     for (size_t size = sizeof block; size == sizeof block;) {
         size = fread(block, 1, sizeof block, file);
@@ -36,7 +43,7 @@ static bool read_stream(FILE *file, const char *name, size_t max_bytes, struct t
         }
         text_add_bytes(content, block, size);
         if (content->failed) {
-            return FAIL_MEMORY(error);
+            return refuse_memory(name, error);
         }
     }
     return true;
@@ -48,7 +55,9 @@ bool file_read(const char *path, size_t max_bytes, struct text *content, struct 
     bool is_stdin = strcmp(path, "-") == 0;
     FILE *file = is_stdin ? stdin : fopen(path, "rbe");
     if (!file) {
-        return FAIL_LINE(error, path, 0, "cannot be opened: %s; check the path", strerror(errno));
+        return errno == ENOMEM ? FAIL_MEMORY(error)
+                               : FAIL_LINE(error, path, 0, "cannot be opened: %s; check the path",
+                                           strerror(errno));
     }
     bool ok = read_stream(file, is_stdin ? "stdin" : path, max_bytes, content, error);
     if (!is_stdin) {
@@ -58,6 +67,23 @@ bool file_read(const char *path, size_t max_bytes, struct text *content, struct 
         text_free(content);
     }
     return ok;
+}
+
+const char *first_record(const struct text *content)
+{
+    const char *at = text_chars(content);
+    for (at += leading_space(at); *at == '#'; at += leading_space(at)) {
+        at += strcspn(at, "\n");
+    }
+    return at;
+}
+
+static void cut_before_space(const char *line, char *end)
+{
+    while (end > line && ascii_is_space(end[-1])) {
+        end--;
+    }
+    *end = '\0';
 }
 
 struct lines lines_start(struct text *content, const char *path)
@@ -72,12 +98,26 @@ bool lines_next(struct lines *lines)
         char *end = line + strcspn(line, "\n");
         lines->rest = end + (*end == '\n');
         lines->number++;
-        while (end > line && ascii_is_space(end[-1])) {
-            end--;
-        }
-        *end = '\0';
+        cut_before_space(line, end);
         lines->line = line + leading_space(line);
         if (*lines->line) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool lines_next_record(struct lines *lines)
+{
+    while (lines_next(lines)) {
+        char *end = strchr(lines->line, '#');
+        while (end && end > lines->line && !ascii_is_space(end[-1])) {
+            end = strchr(end + 1, '#');
+        }
+        if (end != lines->line) {
+            if (end) {
+                cut_before_space(lines->line, end);
+            }
             return true;
         }
     }
@@ -116,6 +156,22 @@ size_t lines_words(struct lines *lines, char **words, size_t most)
         at += MAX(space, 1);
     }
     return count;
+}
+
+size_t lines_fields(struct lines *lines, char **words, size_t least, size_t most, const char *form,
+                    struct error *error)
+{
+    size_t count = lines_words(lines, words, most);
+    if (count >= least && count <= most) {
+        return count;
+    }
+    if (count == 1 && strpbrk(words[0], ",;")) {
+        (void)FAIL_HERE(lines, error, "commas or semicolons part the fields; use spaces or tabs");
+    } else {
+        (void)FAIL_HERE(lines, error, "the line has %zu field%s; %s", count, count == 1 ? "" : "s",
+                        form);
+    }
+    return 0;
 }
 
 bool lines_blame(const struct lines *lines, struct error *error)

@@ -12,6 +12,11 @@ bool file_read(const char *path, size_t max_bytes, struct text *content, struct 
 /* Rewrites content as UTF-8 with '\n' endings and no byte-order mark; refuses binary data. */
 bool text_normalise(struct text *content, const char *path, struct error *error);
 
+/* A NUL must follow the `length` bytes. */
+bool is_utf8(const char *chars, size_t length);
+/* Where the first line that is neither blank nor a # comment starts, for recognising a format. */
+const char *first_record(const struct text *content);
+
 /* Walks normalised text, which it cuts up in place. */
 struct lines {
     const char *path; /* for messages */
@@ -23,10 +28,16 @@ struct lines {
 struct lines lines_start(struct text *content, const char *path);
 /* Moves to the next line that is not blank; false at the end. */
 bool lines_next(struct lines *lines);
+/* The same, without comments: a word that starts with # begins one. */
+bool lines_next_record(struct lines *lines);
 /* Cuts the next word off the current line; NULL at the line's end. */
 char *lines_word(struct lines *lines);
 /* Cuts off up to `most` words, and returns how many the line had, which may be more. */
 size_t lines_words(struct lines *lines, char **words, size_t most);
+/* Cuts up a line that must have `least` to `most` words, and returns how many. Otherwise it returns
+ * 0, and the error ends with `form`, which says what such a line holds. */
+size_t lines_fields(struct lines *lines, char **words, size_t least, size_t most, const char *form,
+                    struct error *error);
 /* Marks an error, such as one from parse_size(), as being on the current line. Returns false. */
 bool lines_blame(const struct lines *lines, struct error *error);
 

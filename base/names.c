@@ -25,6 +25,15 @@ bool names_match(const char *a, const char *b)
     }
 }
 
+uint64_t name_hash(const char *name)
+{
+    uint64_t hash = UINT64_C(14695981039346656037); /* FNV-1a */
+    for (; *(name = skip_separators(name)); name++) {
+        hash = (hash ^ (unsigned char)ascii_lower(*name)) * UINT64_C(1099511628211);
+    }
+    return hash;
+}
+
 static void fold(const char *name, char folded[NAME_MAX_LETTERS + 1])
 {
     size_t length = 0;

@@ -4,6 +4,8 @@
 #include "base/common.h"
 
 bool names_match(const char *a, const char *b);
+/* Equal for names that match. */
+uint64_t name_hash(const char *name);
 
 /* Finds the known name nearest to a mistyped one: set `typed`, then offer each known name. */
 struct nearest_name {

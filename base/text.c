@@ -20,10 +20,12 @@ int plain_vsnprintf(char *chars, size_t size, const char *format, va_list argume
     return length;
 }
 
-static bool make_room(struct text *text, size_t more)
+bool text_reserve(struct text *text, size_t more)
 {
-    if (!text->failed && !ARRAY_RESERVE(text->chars, text->capacity, text->length + more + 1)) {
-        text->failed = true;
+    text->failed =
+        text->failed || !ARRAY_RESERVE(text->chars, text->capacity, text->length + more + 1);
+    if (!text->failed) {
+        text->chars[text->length] = '\0';
     }
     return !text->failed;
 }
@@ -35,7 +37,7 @@ void text_add(struct text *text, const char *chars)
 
 void text_add_bytes(struct text *text, const char *bytes, size_t size)
 {
-    if (size && make_room(text, size)) {
+    if (size && text_reserve(text, size)) {
         memcpy(text->chars + text->length, bytes, size);
         text->length += size;
         text->chars[text->length] = '\0';
@@ -52,7 +54,7 @@ void text_vprintf(struct text *text, const char *format, va_list arguments)
         text->failed = true;
     } else if ((size_t)length < sizeof brief) {
         text_add_bytes(text, brief, (size_t)length);
-    } else if (make_room(text, (size_t)length)) {
+    } else if (text_reserve(text, (size_t)length)) {
         plain_vsnprintf(text->chars + text->length, (size_t)length + 1, format, again);
         text->length += (size_t)length;
     }

@@ -12,6 +12,8 @@ struct text {
     bool failed;
 };
 
+/* Makes room for `more` bytes, which spares a long text its spare capacity. False once failed. */
+bool text_reserve(struct text *text, size_t more);
 void text_add(struct text *text, const char *chars);
 void text_add_bytes(struct text *text, const char *bytes, size_t size);
 PRINTF_LIKE(2) void text_printf(struct text *text, const char *format, ...);

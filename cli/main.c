@@ -4,8 +4,10 @@
 #include "cli/commands.h"
 #include "study/scenario/builtin.h"
 
+#include <ev.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -96,9 +98,37 @@ static void prepare_streams(void)
     }
 }
 
+/* Jansson's parser can crash when an allocation fails, and libev aborts, so theirs end the program.
+ * Workers die with it, and the next run clears any drafts. */
+static void *or_exit(void *memory)
+{
+    if (!memory) {
+        struct error error;
+        error_set_no_memory(&error);
+        _exit(console_fail(&error));
+    }
+    return memory;
+}
+
+static void *allocate_for_jansson(size_t size)
+{
+    return or_exit(malloc(size));
+}
+
+static void *allocate_for_libev(void *memory, long size)
+{
+    if (!size) {
+        free(memory);
+        return NULL;
+    }
+    return or_exit(realloc(memory, (size_t)size));
+}
+
 int main(int argc, char **argv)
 {
     prepare_streams();
+    json_set_alloc_funcs(allocate_for_jansson, free);
+    ev_set_allocator(allocate_for_libev);
     if (argc < 2) {
         struct text text = {0};
         add_overview(&text);

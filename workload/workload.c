@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/ascii.h"
 #include "base/names.h"
 #include "base/random.h"
 
@@ -28,22 +27,10 @@ static bool prepare_item(struct workload *workload, struct plan *plan, struct er
     return true;
 }
 
-/* Equal for names that names_match(). */
-static uint64_t loose_hash(const char *name)
-{
-    uint64_t hash = 0;
-    for (; *name; name++) {
-        if (*name != '-' && *name != '_') {
-            hash = hash_add(hash, (unsigned char)ascii_lower(*name));
-        }
-    }
-    return hash;
-}
-
 static bool find_item(const struct workload *workload, const struct map *by_name, const char *name,
                       uint32_t *found, struct error *error)
 {
-    *found = map_get(by_name, loose_hash(name));
+    *found = map_get(by_name, name_hash(name));
     int64_t index;
     struct error not_a_number;
     if (*found == NO_INDEX && parse_count(name, &index, &not_a_number) && index < workload->count) {
@@ -71,7 +58,7 @@ static bool find_leaders(const struct workload *workload, uint32_t *leaders, str
     bool ok = true;
     for (uint32_t i = 0; ok && i < workload->count; i++) {
         const char *name = workload->plans[i].item->name;
-        ok = map_put(&by_name, loose_hash(name), i) || FAIL_MEMORY(error);
+        ok = map_put(&by_name, name_hash(name), i) || FAIL_MEMORY(error);
     }
     for (uint32_t i = 0; ok && i < workload->count; i++) {
         const struct item_spec *item = workload->plans[i].item;

@@ -1,11 +1,12 @@
 #include "study/scenario/bind.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/lines.h"
+#include "base/names.h"
 #include "base/random.h"
 #include "base/ranks.h"
 #include "study/scenario/key_advice.h"
@@ -63,7 +64,7 @@ static uint64_t place_hash(const struct place *place)
     if (!place) {
         return 0;
     }
-    uint64_t own = place->name ? tree_key_hash(place->name) : place->index;
+    uint64_t own = place->name ? name_hash(place->name) : place->index;
     return hash_add(place_hash(place->parent), own);
 }
 
@@ -209,10 +210,8 @@ static bool anchor_path(struct binder *binder, const char **path, const struct s
 /* Text goes into the result, whose JSON holds nothing but UTF-8. */
 static bool check_encoding(const char *text, struct error *error)
 {
-    json_t *string = json_string(text);
-    bool valid = string != NULL;
-    json_decref(string);
-    return valid || FAIL(error, "the text, or the folder's name, is not UTF-8; rename it");
+    return is_utf8(text, strlen(text)) ||
+           FAIL(error, "the text, or the folder's name, is not UTF-8; rename it");
 }
 
 static bool bind_text(struct binder *binder, const struct key *key, void *target, const char *text,

@@ -6,7 +6,7 @@
 #include "study/scenario/tree.h"
 
 /* Over all the rank sets of one scenario, spelt out. */
-#define BIND_MAX_RANKS (UINT64_C(1) << 26)
+#define BIND_MAX_RANKS (UINT64_C(1) << 24)
 
 struct binding {
     const char *section;       /* the path of the map, for messages; NULL at the top level */

@@ -29,14 +29,14 @@ static const char *op_name(const struct tree *item)
 static const char *next_name(const char *op, const struct map *given, struct map *counts,
                              struct arena *arena)
 {
-    uint32_t count = map_get(counts, tree_key_hash(op));
+    uint32_t count = map_get(counts, name_hash(op));
     count = count == NO_INDEX ? 0 : count;
     const char *name;
     do {
         count++;
         name = count == 1 ? op : arena_printf(arena, "%s-%u", op, count);
-    } while (name && map_get(given, tree_key_hash(name)) != NO_INDEX);
-    return map_put(counts, tree_key_hash(op), count) ? name : NULL;
+    } while (name && map_get(given, name_hash(name)) != NO_INDEX);
+    return map_put(counts, name_hash(op), count) ? name : NULL;
 }
 
 const char **item_names(const struct tree *workload, struct arena *arena)
@@ -47,7 +47,7 @@ const char **item_names(const struct tree *workload, struct arena *arena)
     bool done = names != NULL;
     for (size_t i = 0; done && i < workload->count; i++) {
         names[i] = tree_get_text(&workload->items[i], "name");
-        done = !names[i] || map_put(&given, tree_key_hash(names[i]), 0);
+        done = !names[i] || map_put(&given, name_hash(names[i]), 0);
     }
     for (size_t i = 0; done && i < workload->count; i++) {
         if (!names[i]) {
@@ -72,7 +72,7 @@ static bool check_name(const struct tree *list, size_t index, struct map *seen, 
                        "and is not a number",
                        name->text);
     }
-    uint64_t hash = tree_key_hash(name->text);
+    uint64_t hash = name_hash(name->text);
     uint32_t earlier = map_get(seen, hash);
     const char *taken = earlier == NO_INDEX ? NULL : tree_get_text(&list->items[earlier], "name");
     if (taken && names_match(taken, name->text)) {

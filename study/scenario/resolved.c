@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "study/json_share.h"
 #include "study/scenario/scenario.h"
 #include "study/scenario/tree.h"
 
@@ -61,6 +62,8 @@ static json_t *list_to_json(const struct key *key, const struct key_list *list)
             json_decref(array);
             return NULL;
         }
+        /* Most of an item is defaults, which a long list need not hold again and again. */
+        json_share(json_array_get(array, i), i ? json_array_get(array, i - 1) : NULL);
     }
     return array;
 }

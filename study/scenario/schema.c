@@ -53,7 +53,7 @@ static json_t *preset_schema(const struct builtin *presets)
     for (; presets->name; presets++) {
         struct text summary = {0};
         builtin_summary(presets, &summary);
-        names = appended(names, named(presets->name, text_chars(&summary)));
+        names = appended(names, summary.failed ? NULL : named(presets->name, text_chars(&summary)));
         text_free(&summary);
     }
     return with(json_object(), "anyOf", names);

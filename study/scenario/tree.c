@@ -3,19 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/ascii.h"
 #include "base/names.h"
-
-uint64_t tree_key_hash(const char *key)
-{
-    uint64_t hash = UINT64_C(14695981039346656037); /* FNV-1a */
-    for (; *key; key++) {
-        if (*key != '-' && *key != '_') {
-            hash = (hash ^ (unsigned char)ascii_lower(*key)) * UINT64_C(1099511628211);
-        }
-    }
-    return hash;
-}
 
 const struct tree *tree_get(const struct tree *map, const char *key)
 {

@@ -42,8 +42,6 @@ bool tree_parse(const char *text, const struct source *source, struct arena *are
 const struct tree *tree_get(const struct tree *map, const char *key);
 /* Its text; NULL if it is absent or not a plain value. */
 const char *tree_get_text(const struct tree *map, const char *key);
-/* Equal for keys that match. */
-uint64_t tree_key_hash(const char *key);
 
 /* Gives `parent` a new array of items, with one replaced, added (at `count`) or removed (NULL).
  * False if memory runs out. */

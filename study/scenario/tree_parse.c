@@ -169,7 +169,7 @@ static bool read_entry(struct reader *reader, struct tree *entry)
 static bool add_entry(struct reader *reader, struct map *seen, const struct tree *entry,
                       const struct tree **earlier)
 {
-    uint64_t hash = tree_key_hash(entry->key);
+    uint64_t hash = name_hash(entry->key);
     uint32_t index = map_get(seen, hash);
     *earlier = NULL;
     if (index != NO_INDEX && names_match(reader->stack[index].key, entry->key)) {

@@ -100,6 +100,9 @@ static bool refuse_item(const struct tree *list, const char *typed, struct arena
     }
     struct nearest_name nearest = {.typed = typed};
     for (size_t i = 0; i < list->count; i++) {
+        if (names_match(names[i], typed)) {
+            return FAIL_MEMORY(error); /* find_item() had none to spare */
+        }
         nearest_name_offer(&nearest, names[i]);
     }
     return FAIL(error,

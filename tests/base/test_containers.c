@@ -1,3 +1,4 @@
+#include "base/arena.h"
 #include "base/map.h"
 #include "base/pool.h"
 #include "base/random.h"
@@ -59,5 +60,35 @@ static void random_draws_have_their_stated_moments(void)
     CHECK_NEAR(square / DRAWS, 1, 0.01);
 }
 
-TEST_MAIN(TEST(a_map_agrees_with_a_plain_array), TEST(a_pool_reuses_what_it_is_given_back),
+static void an_arena_gives_zeroed_aligned_room_that_never_overlaps(void)
+{
+    enum {
+        COUNT = 5000
+    };
+    struct arena arena = {0};
+    struct random random = {1};
+    unsigned char *rooms[COUNT];
+    size_t sizes[COUNT];
+    size_t wrong = 0;
+    for (size_t i = 0; i < COUNT; i++) {
+        sizes[i] = random_below(&random, i % 50 ? 40 : 20000);
+        rooms[i] = arena_alloc(&arena, sizes[i], 1);
+        REQUIRE(rooms[i] && (uintptr_t)rooms[i] % _Alignof(max_align_t) == 0);
+        for (size_t k = 0; k < sizes[i]; k++) {
+            wrong += rooms[i][k] != 0;
+            rooms[i][k] = (unsigned char)i;
+        }
+    }
+    for (size_t i = 0; i < COUNT; i++) {
+        for (size_t k = 0; k < sizes[i]; k++) {
+            wrong += rooms[i][k] != (unsigned char)i;
+        }
+    }
+    CHECK_EQUAL(wrong, 0);
+    CHECK(!arena_alloc(&arena, SIZE_MAX / 2, 4));
+    arena_free(&arena);
+}
+
+TEST_MAIN(TEST(an_arena_gives_zeroed_aligned_room_that_never_overlaps),
+          TEST(a_map_agrees_with_a_plain_array), TEST(a_pool_reuses_what_it_is_given_back),
           TEST(random_draws_have_their_stated_moments))

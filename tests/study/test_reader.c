@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "study/scenario/screen.h"
 #include "tests/study/reading.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
@@ -206,7 +207,37 @@ static void a_hundred_thousand_items_are_read(void)
     scenario_destroy(scenario);
 }
 
-TEST_MAIN(TEST(spellings_mean_the_same), TEST(every_encoding_and_line_ending_reads_alike),
+static void a_ring_past_the_limit_is_refused_from_its_keys(void)
+{
+    static const struct {
+        const char *rest, *item;
+        double transfers; /* 2N(N - 1) for an all-reduce; 0 if the keys do not tell */
+    } cases[] = {
+        {"fabric: {topology: torus, dims: [1000, 1000]}", "op: allreduce", 2e6 * 999999},
+        {"fabric: {topology: torus, dims: [1000, 1000], nodes: 5}", "op: allreduce", 40},
+        {"node: h100\nfabric: {nodes: 2}", "op: allgather, repeat: 3", 3 * 16 * 15},
+        {"node: h100\nfabric: {gpus: 9}", "op: reducescatter, ranks: 0-3", 12},
+        {"fabric: {nodes: 9, rank_gpus: 0-1}", "op: allreduce", 4},
+        {"fabric: {nodes: 9}", "op: broadcast", 0},
+        {"fabric: {nodes: 9}\nrun: {time_limit: 1ms}", "op: allreduce", 0},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct text yaml = {0};
+        text_printf(&yaml, "%s\nworkload: {%s, algorithm: ring, size: 1}", cases[i].rest,
+                    cases[i].item);
+        struct error error = {0};
+        struct scenario *scenario = scenario_from_text(yaml.chars, NULL, &error);
+        text_free(&yaml);
+        REQUIRE(scenario != NULL);
+        CHECK(scenario_screen(scenario, cases[i].transfers, &error));
+        CHECK(cases[i].transfers == 0 ||
+              !scenario_screen(scenario, cases[i].transfers - 1, &error));
+        scenario_destroy(scenario);
+    }
+}
+
+TEST_MAIN(TEST(a_ring_past_the_limit_is_refused_from_its_keys), TEST(spellings_mean_the_same),
+          TEST(every_encoding_and_line_ending_reads_alike),
           TEST(a_bad_key_gets_its_line_and_remedy), TEST(a_bad_value_gets_its_line_and_remedy),
           TEST(a_slip_of_syntax_is_named), TEST(anchors_and_merge_keys_work),
           TEST(overrides_go_into_a_preset_map_by_map), TEST(an_unnamed_item_is_called_after_its_op),

@@ -187,6 +187,9 @@ static void bad_files_are_refused_by_line(void)
         {GRAPHML("undirected", "<edge source=\"a\"/>"), "not valid GraphML"},
         {GRAPHML("undirected", "<edge source=\"a\" target=\"typo\"/>"),
          "fabric:5: no node has the id \"typo\""},
+        {"<graphml><key id='l' for='graph' attr.name='loss' attr.type='double'/><graph>\n"
+         "<data key='l'>0,5</data></graph></graphml>",
+         "fabric:2: a number has a comma"},
         {"<graphml>\n<graph>\n<node id=\"a", "fabric:3: the file ends"},
         {"<!DOCTYPE g [<!ENTITY a \"b\">]>\n<graphml/>", "entities"},
     };
@@ -199,7 +202,18 @@ static void bad_files_are_refused_by_line(void)
     scratch_close(&scratch);
 }
 
-TEST_MAIN(TEST(an_hpcc_list_keeps_its_rates_and_maps_hosts_to_ranks),
+static void an_id_keeps_its_ampersand(void)
+{
+    struct fabric *fabric = loaded(
+        GRAPHML("undirected", "<node id='R&amp;D'/><edge source='R&amp;D' target='top'/>"
+                              "<edge source='a' target='top'/><edge source='b' target='top'/>"),
+        "");
+    CHECK(link_named(fabric, "R&D->top") != NULL);
+    fabric_destroy(fabric);
+}
+
+TEST_MAIN(TEST(an_id_keeps_its_ampersand),
+          TEST(an_hpcc_list_keeps_its_rates_and_maps_hosts_to_ranks),
           TEST(a_simai_list_has_servers_with_nvswitches),
           TEST(a_dump_groups_adapters_by_host_and_drops_reduction_engines),
           TEST(the_ports_layout_and_ibsims_dialect_load), TEST(a_plain_graph_has_hosts_at_its_tips),

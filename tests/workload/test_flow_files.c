@@ -136,7 +136,8 @@ static void a_bad_flow_list_is_refused_with_its_line(void)
         {"2\n1 0 3 100 1000 2.0\n", "flows:1: workload.file.path: the count says 2 flows, but 1"},
         {"1\n1 0 3 100 1000 2.0\n2 0 3 100 1000 2.0\n", "but 2 follow"},
         {"1\n\n8 0 3 100 1000 2.0\n", "flows:3: workload.file.path: node 8 is out of range"},
-        {"1\n1 0 3 1000 2.0\n", "6 fields, not 5"},
+        {"1\n1 0 3 1000 2.0\n", "has 5 fields; a flow has 6"},
+        {"1\n1,0,3,100,1000,2.0\n", "flows:2: workload.file.path: commas or semicolons"},
         {"1\n1 0 9 100 1000 2.0\n", "no class 9"},
         {"1\n1 1 3 100 1000 2.0\n", "itself"},
         {"1\n1 0 3 100 1000 2e9\n", "10 days"},
@@ -144,7 +145,18 @@ static void a_bad_flow_list_is_refused_with_its_line(void)
     check_refused(cases, COUNT_OF(cases));
 }
 
-TEST_MAIN(TEST(a_start_is_in_the_unit_given),
+static void comments_may_stand_above_and_beside_the_lines(void)
+{
+    static const char *const files[] = {
+        "# by hand\n1 # flow\n# the only one\n1 0 3 100 1000 0 # small\n",
+        "# by hand\nNodes\u00a08\nConnections 1 # flow\n1->0 start 0 size 1000 # small\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        CHECK_EQUAL(number_at(run_file(files[i], ""), "ops.0.sent_bytes"), 1000);
+    }
+}
+
+TEST_MAIN(TEST(comments_may_stand_above_and_beside_the_lines), TEST(a_start_is_in_the_unit_given),
           TEST(a_senders_trigger_fires_an_acknowledgement_later_than_a_receivers),
           TEST(a_barrier_waits_for_all_and_a_multishot_starts_one_at_a_time),
           TEST(a_bad_matrix_is_refused_with_its_line),

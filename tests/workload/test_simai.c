@@ -100,7 +100,7 @@ static void a_fault_is_refused_with_its_line(void)
         {HYBRID("2") "5\nrow -1" NONE NONE NONE " 0", ":2:", "says 5 rows, but 1 follow"},
         {HYBRID("2") FORWARD("NONE") "\nextra", ":2:", "says 1 rows, but 2 follow"},
         {HYBRID("2") "99999999999\n", ":2:", "up to 2,000,000"},
-        {HYBRID("2") "1\nrow -1" NONE NONE " 0", ":3:", "12 fields, not 9"},
+        {HYBRID("2") "1\nrow -1" NONE NONE " 0", ":3:", "9 fields; a row has 12"},
         {HYBRID("2") FORWARD("ALLSHUFFLE"), ":3:", "'ALLSHUFFLE' is no collective"},
         {HYBRID("2") "1\nrow -1 1e30 NONE 0" NONE NONE " 0", ":3:", "too large"},
         {HYBRID("3") FORWARD("NONE"), ":1:", "8 ranks do not divide"},

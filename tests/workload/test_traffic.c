@@ -111,7 +111,7 @@ static void a_bad_cdf_is_refused_with_its_line(void)
                               {"0 0\n10 50\n", "end at 50"},
                               {"0 0 0\n", "cdf:1:"},
                               {"0 0\nten 1\n", "cdf:2:"},
-                              {"", "end at 0"}};
+                              {"", "lists no sizes"}};
     struct scratch scratch = scratch_open();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         CHECK_CONTAINS(refusal(FROM_CDF, scratch_write(&scratch, "cdf", cases[i][0])), cases[i][1]);

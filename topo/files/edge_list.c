@@ -19,19 +19,10 @@ static bool starts_with_digit(const char *text)
     return ascii_is_digit(text[0]);
 }
 
-static bool next_line(struct lines *lines)
-{
-    if (!next_record(lines)) {
-        return false;
-    }
-    lines->line[strcspn(lines->line, "#")] = '\0';
-    return true;
-}
-
 static bool read_header(struct edge_list *list, struct error *error)
 {
     char *words[6];
-    next_line(&list->lines);
+    lines_next_record(&list->lines);
     list->header_line = list->lines.number;
     size_t count = lines_words(&list->lines, words, COUNT_OF(words));
     if (count != 3 && count != 5 && count != 6) {
@@ -83,7 +74,8 @@ static bool read_switches(struct edge_list *list, struct error *error)
     int64_t found = 0, declared = list->nvswitches + list->switches, node;
     size_t line = list->header_line;
     /* Only a link has units in it. */
-    while (found < declared && next_line(&list->lines) && !strpbrk(list->lines.line, "sS")) {
+    while (found < declared && lines_next_record(&list->lines) &&
+           !strpbrk(list->lines.line, "sS")) {
         line = list->lines.number;
         for (char *word; (word = lines_word(&list->lines)); found++) {
             if (!read_node(list, word, &node, error)) {
@@ -130,15 +122,10 @@ static bool read_link(struct edge_list *list, struct error *error)
     char *words[5];
     int64_t a, b;
     struct link_class link = UNSTATED_LINK;
-    size_t count = lines_words(&list->lines, words, COUNT_OF(words));
-    if (count != 4 && count != 5) {
-        return FAIL_HERE(
-            &list->lines, error,
-            "the line has %zu word%s; a link is NODE NODE RATE DELAY LOSS, such as 0 9 "
-            "100Gbps 1us 0",
-            count, count == 1 ? "" : "s");
-    }
-    if (!read_node(list, words[0], &a, error) || !read_node(list, words[1], &b, error)) {
+    size_t count =
+        lines_fields(&list->lines, words, 4, COUNT_OF(words),
+                     "a link is NODE NODE RATE DELAY LOSS, such as 0 9 100Gbps 1us 0", error);
+    if (!count || !read_node(list, words[0], &a, error) || !read_node(list, words[1], &b, error)) {
         return false;
     }
     const struct vertex *vertices = list->draft->fabric->vertices;
@@ -155,7 +142,7 @@ static bool read_links(struct edge_list *list, struct error *error)
 {
     int64_t found = 0;
     bool has_text = false;
-    while (!draft_failed(list->draft) && next_line(&list->lines)) {
+    while (!draft_failed(list->draft) && lines_next_record(&list->lines)) {
         /* People describe the format below the links, where other readers never look. */
         if (found >= list->links && !starts_with_digit(list->lines.line)) {
             has_text = true;

@@ -1,6 +1,7 @@
 /* Parses GraphML with igraph, and finds the lines that igraph does not keep. */
 #include "topo/files/graphml_graph.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -104,6 +105,18 @@ static bool check_tags(const struct graphml *file, struct error *error)
                      line_of(file->content, tag ? tag : strchr(file->content, '\0')), "%s", fault);
 }
 
+/* The first value that is a number with a comma in it, or NULL. */
+static const char *decimal_comma(const char *content)
+{
+    for (const char *at = content; (at = strchr(at, '>'));) {
+        size_t length = strspn(++at, "0123456789,.eE+-");
+        if (at[length] == '<' && memchr(at, ',', length)) {
+            return at;
+        }
+    }
+    return NULL;
+}
+
 static bool parse(struct graphml *file, struct text *content, struct error *error)
 {
     /* The text is UTF-8 by now, whatever its declaration says. */
@@ -115,10 +128,18 @@ static bool parse(struct graphml *file, struct text *content, struct error *erro
     if (!stream) {
         return FAIL_MEMORY(error);
     }
+    errno = 0;
     igraph_error_t code = igraph_read_graph_graphml(&file->graph, stream, 0);
+    /* While it parses, igraph reports a lack of memory as bad input. */
+    bool no_memory = code == IGRAPH_ENOMEM || (code != IGRAPH_SUCCESS && errno == ENOMEM);
     fclose(stream);
-    if (code == IGRAPH_ENOMEM) {
+    if (no_memory) {
         return FAIL_MEMORY(error);
+    }
+    const char *comma = code == IGRAPH_PARSEERROR ? decimal_comma(file->content) : NULL;
+    if (comma) {
+        return FAIL_LINE(error, file->path, line_of(file->content, comma),
+                         "a number has a comma; decimals take a point, and thousands no separator");
     }
     return code == IGRAPH_SUCCESS ||
            FAIL_LINE(
@@ -237,8 +258,21 @@ static const char *value_of(struct graphml *file, enum element element, igraph_i
     double value = of_node   ? VAN(graph, name, index)
                    : of_edge ? EAN(graph, name, index)
                              : GAN(graph, name);
-    file->number = label_printf("%.17g", value);
-    return isnan(value) ? "" : file->number.text;
+    file->rewritten = label_printf("%.17g", value);
+    return isnan(value) ? "" : file->rewritten.text;
+}
+
+/* igraph 0.10 leaves an ampersand in an XML attribute, such as an id, as a character reference. */
+static const char *with_ampersands(struct graphml *file, const char *id)
+{
+    if (!strstr(id, "&#38;")) {
+        return id;
+    }
+    file->rewritten = label_printf("%s", id);
+    for (char *at = file->rewritten.text; (at = strstr(at, "&#38;")); at++) {
+        memmove(at + 1, at + 5, strlen(at + 5) + 1);
+    }
+    return file->rewritten.text;
 }
 
 const char *graphml_value(struct graphml *file, enum element element, igraph_integer_t index,
@@ -248,7 +282,9 @@ const char *graphml_value(struct graphml *file, enum element element, igraph_int
     for (igraph_integer_t i = 0; i < igraph_strvector_size(&file->names[element]); i++) {
         const char *known = igraph_strvector_get(&file->names[element], i);
         if (strchr(name, '_') ? strcmp(known, name) == 0 : names_match(known, name)) {
-            return value_of(file, element, index, known, VECTOR(file->types[element])[i]);
+            const char *value =
+                value_of(file, element, index, known, VECTOR(file->types[element])[i]);
+            return strcmp(name, "id") == 0 ? with_ampersands(file, value) : value;
         }
     }
     return "";

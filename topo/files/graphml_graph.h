@@ -20,7 +20,7 @@ struct graphml {
     igraph_attribute_table_t *earlier_table;
     igraph_strvector_t names[ELEMENT_KINDS];
     igraph_vector_int_t types[ELEMENT_KINDS];
-    struct label number; /* the last one asked for */
+    struct label rewritten; /* the last value that had to be made into text, or mended */
 };
 
 /* Guards igraph until graphml_close(), which is needed only after success. */

@@ -1,6 +1,7 @@
 /* The ranks of a Chakra trace's process groups, from a JSON file or from its metadata nodes. */
 #include "workload/formats/chakra.h"
 
+#include <errno.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -98,7 +99,11 @@ static bool define_all(struct trace_builder *builder, struct chakra_groups *grou
                        const struct text *content, const char *path)
 {
     json_error_t fault;
+    errno = 0;
     json_t *root = json_loadb(text_chars(content), content->length, JSON_REJECT_DUPLICATES, &fault);
+    if (!root && errno == ENOMEM) {
+        return FAIL_MEMORY(builder->error);
+    }
     bool ok = json_is_object(root) ||
               FAIL_LINE(builder->error, path, root ? 1 : (size_t)MAX(fault.line, 1),
                         "%s; give JSON such as {\"1\": [0, 1], \"2\": [2, 3]}",
@@ -135,7 +140,11 @@ bool chakra_groups_from_metadata(struct trace_builder *builder, struct chakra_gr
         return true;
     }
     bool ok = map_put(&groups->definitions_read, hash, 0) || FAIL_MEMORY(builder->error);
+    errno = 0;
     json_t *list = json_loadb((const char *)values.at + 2, length - 4, 0, NULL);
+    if (!list && errno == ENOMEM) {
+        return FAIL_MEMORY(builder->error);
+    }
     if (!json_is_array(list)) {
         warn(builder->plan->site->warnings,
              "%s: a metadata node lists process groups in a form that weft cannot read",

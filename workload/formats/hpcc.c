@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "base/ascii.h"
 #include "workload/formats/flow_list.h"
 #include "workload/tenants.h"
 
@@ -14,10 +13,10 @@
 /* The first line is one whole number. */
 static bool recognise(const struct text *content)
 {
-    const char *at = content->chars + leading_space(content->chars);
+    const char *at = first_record(content);
     size_t digits = strspn(at, "0123456789");
     at += digits + strspn(at + digits, " \t");
-    return digits && (*at == '\n' || !*at);
+    return digits && (*at == '\n' || *at == '#' || !*at);
 }
 
 static bool read_numbers(char **words, struct listed_flow *listed, struct error *error)
@@ -65,12 +64,11 @@ static bool read_flow(const struct plan *plan, const struct file_params *params,
                       struct lines *lines, struct flow_list *list, struct error *error)
 {
     char *words[FIELD_COUNT];
-    size_t count = lines_words(lines, words, FIELD_COUNT);
-    if (count != FIELD_COUNT) {
-        return FAIL_HERE(lines, error,
-                         "a flow has 6 fields, not %zu: source, destination, class, port, bytes "
-                         "and start in seconds, such as 1 0 3 100 2000000 2.0",
-                         count);
+    if (!lines_fields(lines, words, FIELD_COUNT, FIELD_COUNT,
+                      "a flow has 6: source, destination, class, port, bytes and start in seconds, "
+                      "such as 1 0 3 100 2000000 2.0",
+                      error)) {
+        return false;
     }
     struct listed_flow listed = {.trigger = NO_INDEX,
                                  .on_received = NO_INDEX,
@@ -116,11 +114,11 @@ static bool read_flows(const struct plan *plan, const struct file_params *params
 {
     struct lines lines = lines_start(content, params->path);
     int64_t stated = 0;
-    if (lines_next(&lines) && !parse_count(lines.line, &stated, error)) {
+    if (lines_next_record(&lines) && !parse_count(lines.line, &stated, error)) {
         return lines_blame(&lines, error);
     }
     size_t count_line = lines.number;
-    while (lines_next(&lines)) {
+    while (lines_next_record(&lines)) {
         if (!read_flow(plan, params, &lines, list, error)) {
             return false;
         }

@@ -36,14 +36,10 @@ struct reader {
 
 static bool recognise(const struct text *content)
 {
-    const char *at = content->chars + leading_space(content->chars);
-    while (*at == '#') {
-        at += strcspn(at, "\n");
-        at += leading_space(at);
-    }
+    const char *at = first_record(content);
     for (size_t i = 0; i < COUNTS; i++) {
         size_t length = strlen(count_names[i]);
-        if (strncasecmp(at, count_names[i], length) == 0 && ascii_is_space(at[length])) {
+        if (strncasecmp(at, count_names[i], length) == 0 && leading_space(at + length)) {
             return true;
         }
     }
@@ -281,8 +277,8 @@ static bool prepare(struct plan *plan, const struct file_params *params, struct 
 {
     struct reader reader = {plan, params, lines_start(content, params->path), .error = error};
     bool ok = true;
-    while (ok && lines_next(&reader.lines)) {
-        ok = reader.lines.line[0] == '#' || read_line(&reader);
+    while (ok && lines_next_record(&reader.lines)) {
+        ok = read_line(&reader);
     }
     ok = ok && check_count(&reader, COUNT_CONNECTIONS, reader.list.count) &&
          check_triggers(&reader) && check_count(&reader, COUNT_TRIGGERS, reader.defined_triggers) &&

@@ -12,6 +12,7 @@
 #include "base/names.h"
 
 #define ROW_FIELDS 12
+#define ROW_FORM "a name, -1, three times a compute time, a collective and its bytes"
 #define ROWS_MAX 2000000
 
 static const struct simai_mode modes[] = {
@@ -52,20 +53,8 @@ static const struct simai_mode *find_mode(const char *word, size_t length)
 
 bool simai_recognise(const struct text *content)
 {
-    const char *at = content->chars + leading_space(content->chars);
-    while (*at == '#') {
-        at += strcspn(at, "\n");
-        at += leading_space(at);
-    }
+    const char *at = first_record(content);
     return find_mode(at, strcspn(at, " \t\n")) || strncasecmp(at, "HYBRID_", 7) == 0;
-}
-
-static bool next_line(struct reader *reader)
-{
-    bool more;
-    while ((more = lines_next(&reader->lines)) && reader->lines.line[0] == '#') {
-    }
-    return more;
 }
 
 static bool read_mode(const char *word, const struct simai_mode **mode, struct error *error)
@@ -222,12 +211,12 @@ static bool read_row(struct reader *reader)
     const struct simai_mode *mode = workload->mode;
     bool has_mode = names_match(mode->name, "HYBRID_CUSTOMIZED");
     char *words[ROW_FIELDS + 1];
-    size_t count = lines_words(&reader->lines, words, COUNT_OF(words));
-    if (count != (size_t)ROW_FIELDS + has_mode) {
-        return FAIL(reader->error,
-                    "a row has %d fields, not %zu: a name, -1, three times a compute time, a "
-                    "collective and its bytes, and a delay%s",
-                    ROW_FIELDS + has_mode, count, has_mode ? " and a mode" : "");
+    size_t count = (size_t)ROW_FIELDS + has_mode;
+    if (!lines_fields(&reader->lines, words, count, count,
+                      has_mode ? "a row has 13: " ROW_FORM ", a delay and a mode"
+                               : "a row has 12: " ROW_FORM ", and a delay",
+                      reader->error)) {
+        return false;
     }
     struct simai_row row = {trace_name(reader->builder, words[0], strlen(words[0])),
                             .line = reader->lines.number};
@@ -267,16 +256,17 @@ static bool read_all(struct reader *reader)
     struct lines *lines = &reader->lines;
     struct error *error = reader->error;
     int64_t stated = 0;
-    if (!next_line(reader) || !read_header(reader)) {
+    if (!lines_next_record(lines) || !read_header(reader)) {
         return lines_blame(lines, error);
     }
-    if (!next_line(reader) || !parse_count(lines->line, &stated, error) || stated > ROWS_MAX) {
+    if (!lines_next_record(lines) || !parse_count(lines->line, &stated, error) ||
+        stated > ROWS_MAX) {
         return FAIL_HERE(lines, error, "the count of rows, up to %s, must follow the mode's line",
                          format_count(ROWS_MAX).text);
     }
     size_t count_line = lines->number;
     size_t count = 0;
-    for (; next_line(reader); count++) {
+    for (; lines_next_record(lines); count++) {
         if (count < (size_t)stated && !read_row(reader)) {
             return lines_blame(lines, error);
         }

@@ -11,10 +11,11 @@
 static bool read_point(struct lines *lines, struct size_cdf *cdf, struct error *error)
 {
     char *words[2];
-    if (lines_words(lines, words, 2) != 2) {
-        return FAIL_HERE(lines, error,
-                         "a line needs two numbers, a size in bytes and the share of flows up to "
-                         "that size, such as 10000 15");
+    if (!lines_fields(
+            lines, words, 2, 2,
+            "give a size in bytes and the share of flows up to that size, such as 10000 15",
+            error)) {
+        return false;
     }
     struct cdf_point *point = &cdf->points[cdf->count++];
     if (!parse_number(words[0], &point->bytes, error) ||
@@ -51,16 +52,16 @@ bool size_cdf_parse(struct text *content, const char *path, struct arena *arena,
     }
     struct lines lines = lines_start(content, path);
     size_t last_line = 1;
-    while (lines_next(&lines)) {
-        if (lines.line[0] == '#') {
-            continue;
-        }
+    while (lines_next_record(&lines)) {
         last_line = lines.number;
         if (!read_point(&lines, cdf, error)) {
             return false;
         }
     }
-    double whole = cdf->count ? cdf->points[cdf->count - 1].share : 0;
+    if (!cdf->count) {
+        return FAIL_LINE(error, path, 1, "the file lists no sizes; give lines such as 10000 15");
+    }
+    double whole = cdf->points[cdf->count - 1].share;
     if (fabs(whole - 1) > 1e-6 && fabs(whole - 100) > 1e-4) {
         return FAIL_LINE(error, path, last_line,
                          "the shares end at %g; the last line must have 1 or 100", whole);
