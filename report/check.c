@@ -15,9 +15,7 @@ static void write_work(struct document *document, const json_t *check)
                       around(document, "under the limit of ",
                              show_field(check, "work.chunk_hops_limit").text, ""))));
     FOR_EACH (op, i, field(check, "ops")) {
-        write_subheading(document,
-                         joined(document, field_text(op, "name"), ": ", work_phrase(document, op)));
-        write_fact(document, "algorithm", algorithm_phrase(document, op));
+        write_subheading(document, op_title(document, op));
         write_formula(document, op);
         write_fact(document, "sends", sent_phrase(document, op));
         write_facts(document, "note", field(op, "notes"));

@@ -62,7 +62,8 @@ void csv_put(struct csv *csv, const char *column, const json_t *value)
     } else if (json_is_string(value)) {
         csv_put_text(csv, column, text_of(value));
     } else if (json_is_boolean(value)) {
-        csv_put_text(csv, column, json_is_true(value) ? "true" : "false");
+        /* The one spelling that both R and pandas read as a truth value. */
+        csv_put_text(csv, column, json_is_true(value) ? "TRUE" : "FALSE");
     }
 }
 

@@ -171,14 +171,15 @@ const char *metric_title(struct document *document, const char *metric)
     }
     const char *dot = strchr(metric, '.');
     const char *tail = strstr(metric, "completion.time_s.");
-    if (tail) {
-        const char *which = strrchr(tail, '.') + 1;
+    const char *flows = tail ? tail : strstr(metric, "completion.missed");
+    if (flows) {
+        const char *which = strrchr(flows, '.') + 1;
+        const char *words =
+            tail ? phrase(document, "%s flow time", strcmp(which, "p999") == 0 ? "p99.9" : which)
+                 : "late flows";
         const char *op =
-            tail > dot + 1 ? phrase(document, "%.*s", (int)(tail - dot - 2), dot + 1) : "";
-        return joined(
-            document,
-            phrase(document, "%s flow time", strcmp(which, "p999") == 0 ? "p99.9" : which), " of ",
-            op);
+            flows > dot + 1 ? phrase(document, "%.*s", (int)(flows - dot - 2), dot + 1) : "";
+        return joined(document, words, " of ", op);
     }
     bool has_section = strncmp(metric, "ops.", 4) == 0 || strncmp(metric, "network.", 8) == 0;
     const char *title = "";
@@ -260,15 +261,48 @@ const char *set_phrase(struct document *document, const json_t *sweep, const jso
 
 unsigned choice_axes(const json_t *sweep)
 {
+    const json_t *goal = field(sweep, "scenario.goal");
+    bool limited = field(goal, "at_most") || field(goal, "at_least") || field(goal, "within");
     unsigned axes = 0;
     for (size_t a = 0; a < axis_count(sweep); a++) {
-        /* Swept alone, these compete; but nobody chooses to have less work. */
+        /* Swept alone, these compete; but work is chosen only as the most that keeps to a limit. */
         const char *name = axis_name(sweep, a);
         bool is_work = is_size_axis(sweep, a) || strcmp(name, "off_node") == 0 ||
                        strcmp(name, "load") == 0 || strcmp(name, "from") == 0;
-        axes |= field_is(axis_at(sweep, a), "role", "choice") && !is_work ? 1U << a : 0;
+        axes |=
+            field_is(axis_at(sweep, a), "role", "choice") && (limited || !is_work) ? 1U << a : 0;
     }
     return axes;
+}
+
+bool has_choice(const json_t *sweep)
+{
+    return choice_axes(sweep) != 0 && group_count(sweep) > 1;
+}
+
+bool group_is_best(const json_t *sweep, size_t group)
+{
+    return has_choice(sweep) && field_true(group_at(sweep, group), "best");
+}
+
+size_t extreme_group(const json_t *sweep, bool greatest)
+{
+    size_t found = SIZE_MAX;
+    double extreme = (double)NAN;
+    for (size_t g = 0; g < group_count(sweep); g++) {
+        double mean = group_metric(sweep, g, plotted_metric(sweep), "mean");
+        if (!isnan(mean) && !(greatest ? mean <= extreme : mean >= extreme)) {
+            found = g;
+            extreme = mean;
+        }
+    }
+    return found;
+}
+
+const char *group_binding(const json_t *sweep, size_t group)
+{
+    bool several = field(group_result(sweep, group), "ops.1") != NULL;
+    return field_text(several ? main_op(sweep, group) : group_at(sweep, group), "binding");
 }
 
 bool is_size_axis(const json_t *sweep, size_t axis)

@@ -50,7 +50,14 @@ const json_t *main_op(const json_t *sweep, size_t group);
 const char *group_name(struct document *document, const json_t *sweep, size_t group, unsigned axes);
 #define ALL_AXES 0xFFFFU
 unsigned choice_axes(const json_t *sweep);
+/* Whether there is anything to choose between; if not, the least work would be "best". */
+bool has_choice(const json_t *sweep);
+bool group_is_best(const json_t *sweep, size_t group);
+/* The group with the greatest or the least of the plotted metric; SIZE_MAX if none has it. */
+size_t extreme_group(const json_t *sweep, bool greatest);
+/* What limits its main op. */
+const char *group_binding(const json_t *sweep, size_t group);
 /* The axes that tell a comparison's groups apart. */
 unsigned axes_within(const json_t *sweep, const json_t *comparison);
-/* The same for a `set` or a `where`. */
+/* As group_name(), for a `set` or a `where`. */
 const char *set_phrase(struct document *document, const json_t *sweep, const json_t *set);

@@ -35,7 +35,7 @@ static const char *buffers_phrase(struct document *document, const json_t *netwo
                              show_field(network, "peak_queue_bytes").text),
                       ", at ", link_phrase(document, field_text(network, "peak_queue_port")));
     }
-    if (field_number(network, "peak_buffer_share") >= 0 && field(network, "buffer_limit")) {
+    if (field_number(network, "peak_buffer_share") > 0 && field(network, "buffer_limit")) {
         text = joined(document, text, "; ",
                       phrase(document, "the fullest buffer reached %s of its %s",
                              show_field(network, "peak_buffer_share").text,
@@ -50,7 +50,7 @@ static const char *buffers_phrase(struct document *document, const json_t *netwo
                : text;
 }
 
-static void write_channel(struct document *document, const json_t *channel)
+void write_channel(struct document *document, const json_t *channel)
 {
     double slots = field_number(channel, "slots");
     if (slots > 0) {

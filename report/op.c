@@ -4,27 +4,35 @@
 
 #include <string.h>
 
-const char *work_phrase(struct document *document, const json_t *op)
+/* `as` names the algorithm, or is "". */
+static const char *work_as(struct document *document, const json_t *op, const char *as)
 {
-    const char *text =
-        joined(document, field(op, "trace") ? trace_kind(op) : field_text(op, "op"), " of ",
-               field(op, "model") ? field_text(op, "model") : show_field(op, "size_bytes").text);
-    text = field(op, "size_bytes") && !field(op, "algorithm") &&
-                   field_number(op, "completion.count") > 1
-               ? phrase(document, "%s a flow", text)
-               : text;
-    double ranks = field_number(op, "rank_count");
-    if (ranks > 0) {
-        text = phrase(document, "%s on %s", text, show_several(ranks, "rank").text);
+    const char *amount =
+        field(op, "model") ? field_text(op, "model") : show_field(op, "size_bytes").text;
+    const char *text = joined(document, field(op, "trace") ? trace_kind(op) : field_text(op, "op"),
+                              " of ", amount);
+    double repeat = fmax(field_number(op, "repeat"), 1);
+    if (field(op, "size_bytes") && !field(op, "algorithm") &&
+        field_number(op, "transfers") > repeat) {
+        text = phrase(document, "%s a flow", text);
     }
-    double repeat = field_number(op, "repeat");
+    text = joined(document, text, " on ", counted(document, op, "rank_count", "rank"));
+    text = joined(document, text, " as ", as);
     return repeat > 1 ? phrase(document, "%s, %s", text, show_several(repeat, "time").text) : text;
 }
 
-const char *algorithm_phrase(struct document *document, const json_t *op)
+const char *work_phrase(struct document *document, const json_t *op)
 {
-    return joined(document, field_text(op, "algorithm"), " ",
-                  around(document, "(", field_text(op, "algorithm_detail"), ")"));
+    return work_as(document, op, "");
+}
+
+const char *op_title(struct document *document, const json_t *op)
+{
+    const char *algorithm = joined(document, field_text(op, "algorithm"), " ",
+                                   around(document, "(", field_text(op, "algorithm_detail"), ")"));
+    const char *name = field_text(op, "name");
+    return joined(document, field_is(op, "op", name) ? "" : name, ": ",
+                  work_as(document, op, algorithm));
 }
 
 const char *nccl_choice(struct document *document, const json_t *op)
@@ -37,9 +45,13 @@ const char *nccl_choice(struct document *document, const json_t *op)
 
 void write_formula(struct document *document, const json_t *op)
 {
+    const char *formula = field_text(op, "closed_form.formula");
+    if (field_number(op, "repeat") > 1) {
+        formula = around(document, phrase(document, "%s x (", show_field(op, "repeat").text),
+                         formula, ")");
+    }
     write_fact(document, "closed form",
-               joined(document, show_field(op, "closed_form_s").text, " = ",
-                      field_text(op, "closed_form.formula")));
+               joined(document, show_field(op, "closed_form_s").text, " = ", formula));
     write_fact(document, "", around(document, "with ", field_text(op, "closed_form.inputs"), ""));
 }
 
@@ -131,9 +143,16 @@ static void write_progress(struct document *document, const json_t *op)
                    *field_text(op, "waiting_for") ? field_text(op, "waiting_for")
                                                   : "the run ended first");
     } else if (is_unfinished(op)) {
-        write_fact(document, "UNFINISHED",
-                   phrase(document, "after %s, with %s delivered", show_field(op, "time_s").text,
-                          show_field(op, "delivered_bytes").text));
+        double whole_bytes = field_number(op, "delivered_bytes");
+        const char *arrived = whole_bytes > 0 ? phrase(document, "those that arrived whole hold %s",
+                                                       format_decimal_size(whole_bytes).text)
+                                              : "none arrived whole";
+        const char *begun = sent_phrase(document, op);
+        write_fact(
+            document, "UNFINISHED",
+            joined(document, around(document, "after ", show_field(op, "time_s").text, ""), "; ",
+                   *begun ? phrase(document, "it had begun to send %s, and %s", begun, arrived)
+                          : ""));
         write_fact(document, "waits for", field_text(op, "waiting_for"));
     }
 }
@@ -225,11 +244,7 @@ void write_op(struct document *document, const json_t *op)
 {
     static const struct column_of_field phase_columns[] = {
         {"phase", "name"}, {"starts", "start_s"}, {"takes", "time_s"}, {"sends", "sent_bytes"}};
-    const char *work =
-        joined(document, work_phrase(document, op), " as ", algorithm_phrase(document, op));
-    const char *name = field_text(op, "name");
-    write_subheading(document,
-                     field_is(op, "op", name) ? work : joined(document, name, ": ", work));
+    write_subheading(document, op_title(document, op));
     if (!is_unfinished(op)) {
         const char *start =
             field_number(op, "start_s") > 0 ? measure(document, op, "start_s", "") : "";
@@ -250,7 +265,9 @@ void write_op(struct document *document, const json_t *op)
                    phrase(document, "these count only the %s delivered",
                           show_several(field_number(op, "completion.count"), "flow").text));
     }
-    write_bytes(document, op);
+    if (!is_unfinished(op)) {
+        write_bytes(document, op);
+    }
     write_facts(document, "note", field(op, "notes"));
     write_facts(document, "assumes", field(op, "assumptions"));
     if (json_array_size(field(op, "phases")) > 1) {

@@ -44,6 +44,19 @@ static void write_head(struct document *document, const json_t *object)
     text_printf(document->out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n", style);
 }
 
+/* With the flags that a run's result, or a sweep's first, shows it was given. */
+static const char *run_command(struct document *document, const json_t *object)
+{
+    const json_t *result = field(object, "points") ? field(object, "points.0.result") : object;
+    bool explained = false;
+    FOR_EACH (op, i, field(result, "ops")) {
+        explained |= field(op, "causes") != NULL;
+    }
+    return phrase(document, "weft run resolved.yaml%s%s%s", explained ? " --explain" : "",
+                  field(result, "flows") ? " --flows" : "",
+                  field(result, "refine") ? " --refine" : "");
+}
+
 static void write_reproduction(struct document *document, const json_t *object,
                                enum report_kind kind)
 {
@@ -65,7 +78,7 @@ static void write_reproduction(struct document *document, const json_t *object,
     add_yaml(scenario, field(object, "scenario"));
     write_fact(document, "command",
                kind == REPORT_VALIDATION ? "weft validate resolved.yaml LOG"
-                                         : "weft run resolved.yaml");
+                                         : run_command(document, object));
     if (scenario->length <= SCENARIO_MAX_BYTES) {
         write_verbatim(document, text_chars(scenario));
     } else {

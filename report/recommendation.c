@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define CHOICES_MAX 12
+#define TIED_MAX 6
 #define RISKS_MAX 16
 /* Chunks may move a result by about this much, so a smaller lead proves little. */
 #define NARROW_LEAD 0.05
@@ -31,10 +32,10 @@ static void add_risk(struct risks *risks, const char *text)
 static void add_risks_of_result(struct risks *risks, const json_t *sweep, const json_t *result)
 {
     if (field_number(result, "network.pauses") > 0) {
-        add_risk(risks, "the choice causes pauses, which would also hold back other traffic");
+        add_risk(risks, "there are pauses, which would also hold back other traffic");
     }
     if (field_number(result, "network.drops") > 0) {
-        add_risk(risks, "the choice drops packets, so its time depends on the recovery settings");
+        add_risk(risks, "packets are dropped, so the time depends on the recovery settings");
     }
     bool has_luck = field_is(result, "scenario.fabric.placement", "random") ||
                     (field_is(result, "scenario.network.routing", "ecmp") &&
@@ -46,10 +47,11 @@ static void add_risks_of_result(struct risks *risks, const json_t *sweep, const 
     }
     FOR_EACH (op, i, field(result, "ops")) {
         FOR_EACH (assumption, a, field(op, "assumptions")) {
-            add_risk(risks, text_of(assumption));
+            add_risk(risks,
+                     around(risks->document, "it is assumed that ", text_of(assumption), ""));
         }
         if (field_is(op, "binding", "congestion")) {
-            add_risk(risks, "congestion limits the choice, so its time is sensitive to routing, "
+            add_risk(risks, "congestion is the limit, so the time is sensitive to routing, "
                             "buffers and other jobs");
         }
     }
@@ -66,9 +68,11 @@ static void add_risks_of_comparison(struct risks *risks, const json_t *sweep,
         add_risk(risks, "even the leading choice misses a deadline");
     }
     if (json_array_size(field(comparison, "tied")) > 1) {
-        add_risk(
-            risks,
-            "the leading choices cannot be told apart, so decide between them on other grounds");
+        add_risk(risks,
+                 metric_varies(sweep, "cost_usd")
+                     ? "the leading choices cannot be told apart, so cost decided between them"
+                     : "the leading choices cannot be told apart, so decide between them on other "
+                       "grounds");
         return;
     }
     const char *metric = field_text(sweep, "metric");
@@ -82,22 +86,40 @@ static void add_risks_of_comparison(struct risks *risks, const json_t *sweep,
     }
 }
 
-static const char *choice_phrase(struct document *document, const json_t *sweep,
-                                 const json_t *comparison)
+static double cost_of(const json_t *sweep, size_t group)
 {
-    if (index_of(field(comparison, "leader")) == SIZE_MAX) {
+    return group_metric(sweep, group, "cost_usd", "mean");
+}
+
+/* The leader, or those tied with it. Advice keeps of these only the cheapest that meet the goal. */
+static const char *choice_phrase(struct document *document, const json_t *sweep,
+                                 const json_t *comparison, bool as_advice)
+{
+    size_t leader = index_of(field(comparison, "leader"));
+    if (leader == SIZE_MAX) {
         return "";
     }
-    const json_t *tied = field(comparison, "tied");
-    const char *text = "";
-    for (size_t i = 0; json_array_size(tied) > 1 && i < MIN(json_array_size(tied), 6); i++) {
-        text = joined(
-            document, text, " or ",
-            group_name(document, sweep, index_of(json_array_get(tied, i)), choice_axes(sweep)));
+    size_t picked[TIED_MAX + 1];
+    size_t count = 0;
+    FOR_EACH (entry, i, field(comparison, "tied")) {
+        size_t g = index_of(entry);
+        double more_usd = as_advice && count ? cost_of(sweep, g) - cost_of(sweep, picked[0]) : 0;
+        if (json_is_false(field(group_at(sweep, g), "feasible")) || more_usd > 0) {
+            continue;
+        }
+        count = more_usd < 0 ? 0 : MIN(count, TIED_MAX);
+        picked[count++] = g;
     }
-    return *text ? joined(document, text, " or ", json_array_size(tied) > 6 ? "others" : "")
-                 : group_name(document, sweep, index_of(field(comparison, "leader")),
-                              choice_axes(sweep));
+    if (count < 2) {
+        return group_name(document, sweep, count ? picked[0] : leader, choice_axes(sweep));
+    }
+    const char *text = "";
+    for (size_t i = 0; i < MIN(count, TIED_MAX); i++) {
+        const char *name = group_name(document, sweep, picked[i], choice_axes(sweep));
+        text = joined(document, text, " or ",
+                      strchr(name, ',') ? around(document, "(", name, ")") : name);
+    }
+    return joined(document, text, " or ", count > TIED_MAX ? "others" : "");
 }
 
 /* Neighbouring sets of conditions that share a choice share a line. */
@@ -106,11 +128,12 @@ void write_choices(struct document *document, const json_t *sweep, bool as_advic
     const json_t *comparisons = field(sweep, "comparisons");
     size_t count = json_array_size(comparisons);
     for (size_t first = 0, lines = 0; first < count && lines < CHOICES_MAX; lines++) {
-        const char *choice = choice_phrase(document, sweep, json_array_get(comparisons, first));
+        const char *choice =
+            choice_phrase(document, sweep, json_array_get(comparisons, first), as_advice);
         size_t end = first + 1;
         while (end < count &&
-               strcmp(choice, choice_phrase(document, sweep, json_array_get(comparisons, end))) ==
-                   0) {
+               strcmp(choice, choice_phrase(document, sweep, json_array_get(comparisons, end),
+                                            as_advice)) == 0) {
             end++;
         }
         const char *from =
@@ -145,7 +168,9 @@ void write_recommendation(struct document *document, const json_t *sweep)
     FOR_EACH (comparison, i, field(sweep, "comparisons")) {
         size_t leader = index_of(field(comparison, "leader"));
         if (leader < group_count(sweep)) {
-            add_risks_of_comparison(&risks, sweep, comparison, leader);
+            if (has_choice(sweep)) {
+                add_risks_of_comparison(&risks, sweep, comparison, leader);
+            }
             add_risks_of_result(&risks, sweep, group_result(sweep, leader));
         }
     }
@@ -156,7 +181,7 @@ void write_recommendation(struct document *document, const json_t *sweep)
         }
     }
     write_heading(document, "Recommendation");
-    if (choice_axes(sweep) == 0 || group_count(sweep) < 2) {
+    if (!has_choice(sweep)) {
         write_paragraph(document, TONE_PLAIN,
                         "Only the conditions vary, so there is nothing to choose between.");
     } else {

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define PAGE_MAX_OPS 40
+#define PAGE_MAX_FLOWS 20
 #define VERDICTS_MAX 3
 
 static void write_status(struct document *document, const json_t *result)
@@ -97,7 +98,8 @@ static void write_flows(struct document *document, const json_t *flows)
     }
     table_numbers(&table, "takes");
     table_numbers(&table, "rate");
-    for (size_t i = 0; i < MIN(json_array_size(flows), row_limit(document)); i++) {
+    size_t limit = is_page(document) ? PAGE_MAX_FLOWS : SIZE_MAX;
+    for (size_t i = 0; i < MIN(json_array_size(flows), limit); i++) {
         const json_t *flow = json_array_get(flows, i);
         table_row(&table, false);
         table_field(&table, flow, "op");
@@ -110,7 +112,7 @@ static void write_flows(struct document *document, const json_t *flows)
                                .text);
     }
     table_write(&table);
-    write_rest(document, json_array_size(flows), row_limit(document));
+    write_rest(document, json_array_size(flows), limit);
 }
 
 /* An op's time, closed form, limit and deadline in a sentence or two. */
@@ -140,6 +142,13 @@ static const char *op_verdict(struct document *document, const json_t *op)
         document, phrase(document, "%s.", text), " ",
         sentence(document, around(document, "the limit is ", limit_phrase(document, op), "")));
     text = joined(document, text, " ", around(document, "A step takes ", step, "."));
+    text = joined(
+        document, text, " ",
+        around(document, "The largest part of that is ", costliest_traffic(document, op), "."));
+    if (field_is(op, "estimate.verdict", "impossible")) {
+        text = phrase(document, "%s Its estimate of %s is under the cut bound, and so impossible.",
+                      text, show_field(op, "estimate.time_s").text);
+    }
     const json_t *met = field(op, "deadline_met");
     if (json_is_boolean(met)) {
         text = phrase(document, "%s Its deadline of %s was %s.", text,

@@ -30,8 +30,8 @@ void add_yaml(struct text *text, const json_t *scenario);
 
 /* "allreduce of 16 GB on 64 ranks" */
 const char *work_phrase(struct document *document, const json_t *op);
-/* "ring (8 rings)" */
-const char *algorithm_phrase(struct document *document, const json_t *op);
+/* "grads: allreduce of 16 GB on 64 ranks as ring (8 rings)" */
+const char *op_title(struct document *document, const json_t *op);
 
 /* The tuner's choice, short enough for a table: "Ring, LL128". */
 const char *nccl_choice(struct document *document, const json_t *op);
@@ -54,6 +54,8 @@ void write_gap(struct document *document, const json_t *op);
 
 /* "1.2 s, of which the network costs 60%" */
 const char *step_phrase(struct document *document, const json_t *op);
+/* "data-parallel traffic": the kind that a step waits for longest, if for any. */
+const char *costliest_traffic(struct document *document, const json_t *op);
 void write_training_facts(struct document *document, const json_t *op);
 /* "Chakra trace" */
 const char *trace_kind(const json_t *op);
@@ -64,6 +66,7 @@ void write_step_parts(struct document *document, const json_t *op);
 void write_jobs(struct document *document, const json_t *jobs);
 
 void write_network(struct document *document, const json_t *result);
+void write_channel(struct document *document, const json_t *channel);
 void write_sweep_table(struct document *document, const json_t *sweep);
 /* The leading choice under each set of conditions, in a few sentences. */
 void write_choices(struct document *document, const json_t *sweep, bool as_advice);

@@ -96,9 +96,49 @@ static void write_problems(struct document *document, const json_t *sweep)
     write_rest(document, count, PROBLEMS_MAX);
 }
 
+/* Where only the conditions vary: how far they move the result. False if they do not. */
+static bool write_range(struct document *document, const json_t *sweep)
+{
+    const char *metric = plotted_metric(sweep);
+    if (!metric_varies(sweep, metric)) {
+        return false;
+    }
+    const char *ends[2];
+    for (int greatest = 0; greatest < 2; greatest++) {
+        size_t g = extreme_group(sweep, greatest);
+        ends[greatest] =
+            phrase(document, "%s (%s)",
+                   show(group_metric(sweep, g, metric, "mean"), unit_of_key(metric)).text,
+                   group_name(document, sweep, g, ALL_AXES));
+    }
+    write_paragraph(document, TONE_GOOD,
+                    phrase(document, "The %s ranges from %s to %s.", metric_title(document, metric),
+                           ends[0], ends[1]));
+    return true;
+}
+
+static void write_deadlines(struct document *document, const json_t *sweep)
+{
+    size_t met = 0;
+    size_t judged = 0;
+    for (size_t g = 0; g < group_count(sweep); g++) {
+        const json_t *flag =
+            group_completed(sweep, g) ? field(group_at(sweep, g), "deadline_met") : NULL;
+        met += json_is_true(flag);
+        judged += json_is_boolean(flag);
+    }
+    if (judged > 1) {
+        write_paragraph(document, met > 0 ? TONE_GOOD : TONE_BAD,
+                        phrase(document, "The deadline is met in %zu of %zu rows.", met, judged));
+    }
+}
+
 static void write_verdicts(struct document *document, const json_t *sweep)
 {
     const json_t *comparisons = field(sweep, "comparisons");
+    if (!has_choice(sweep) && write_range(document, sweep)) {
+        return;
+    }
     if (json_array_size(comparisons) > VERDICTS_MAX) {
         write_choices(document, sweep, false);
         return;
@@ -142,7 +182,6 @@ static void write_scaling(struct document *document, const json_t *sweep)
 {
     static const struct column_of_field columns[] = {
         {"GPUs", "gpus"},
-
         {"time", "time_s"},
         {"speed-up", "speedup"},
         {"ideal", "ideal_speedup"},
@@ -167,9 +206,13 @@ static void write_scaling(struct document *document, const json_t *sweep)
     }
 }
 
-static size_t sole_leader(const json_t *sweep)
+/* The row of a long table that is explained: the leader, or the worst where nothing is chosen. */
+static size_t telling_row(const json_t *sweep)
 {
     const json_t *comparisons = field(sweep, "comparisons");
+    if (!has_choice(sweep)) {
+        return extreme_group(sweep, !field_true(sweep, "maximize"));
+    }
     return json_array_size(comparisons) == 1
                ? index_of(field(json_array_get(comparisons, 0), "leader"))
                : SIZE_MAX;
@@ -219,6 +262,7 @@ static void write_row_explained(struct document *document, const json_t *sweep, 
                             field_is(op, "status", "completed") ? show_field(op, "time_s").text
                                                                 : field_text(result, "status")));
     write_op_briefly(document, op);
+    write_channel(document, field(result, "network.channel"));
     write_fact(document, "pause tree", storm_phrase(document, field(result, "storm")));
     write_fact(document, "DEADLOCK", deadlock_phrase(document, field(result, "deadlock")));
     FOR_EACH (note, i, field(op, "notes")) {
@@ -228,14 +272,15 @@ static void write_row_explained(struct document *document, const json_t *sweep, 
     write_gap(document, op);
 }
 
-/* Every row of a short table, or the leading row of a long one; and each that --explain ran for. */
+/* Every row of a short table, or one of a long one; and each that --explain ran for. */
 static void write_rows_explained(struct document *document, const json_t *sweep,
                                  const json_t *shared)
 {
+    size_t telling = telling_row(sweep);
     for (size_t g = 0; g < group_count(sweep); g++) {
         const json_t *op = main_op(sweep, g);
         bool wanted = (group_count(sweep) <= EXPLAINED_MAX && seed_count(sweep) == 1) ||
-                      g == sole_leader(sweep) ||
+                      g == telling ||
                       (field(op, "causes") && (!is_page(document) || g < PAGE_MAX_GAPS));
         if (wanted && op) {
             write_row_explained(document, sweep, g, shared);
@@ -247,9 +292,11 @@ static void write_shared_notes(struct document *document, const json_t *sweep, c
 {
     write_subheading(document, json_array_size(shared) > 0 ? "For every row" : "");
     write_facts(document, "note", shared);
-    /* A page lists the assumptions among the risks. */
-    const json_t *assumptions = NULL;
-    for (size_t g = 0; g < group_count(sweep) && !is_page(document); g++) {
+    if (is_page(document)) {
+        return; /* It lists the assumptions among the risks. */
+    }
+    const json_t *assumptions = field(main_op(sweep, telling_row(sweep)), "assumptions");
+    for (size_t g = 0; g < group_count(sweep); g++) {
         const json_t *own = field(main_op(sweep, g), "assumptions");
         assumptions = json_array_size(own) > json_array_size(assumptions) ? own : assumptions;
     }
@@ -264,6 +311,7 @@ void write_sweep(struct document *document, const json_t *sweep)
     if (is_page(document)) {
         write_status(document, sweep);
         write_verdicts(document, sweep);
+        write_deadlines(document, sweep);
         write_experiment(document, sweep);
         draw_sweep(document, sweep);
         write_heading(document, "Results");

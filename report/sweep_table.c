@@ -156,14 +156,15 @@ static void choose_columns(struct document *document, struct columns *columns, c
     for (size_t op = 0; several && op < MIN(json_array_size(ops), OP_COLUMNS_MAX); op++) {
         const char *name = shortened(document, field_text(json_array_get(ops, op), "name"), 14);
         offer(columns, sweep,
-              (struct column){
-                  name, "time_s", FROM_OP,
-                  !field_is(sweep, "metric", "time_s") && op != main_op_index(sweep, first), op});
+              (struct column){name, "time_s", FROM_OP,
+                              strcmp(plotted_metric(sweep), "time_s") != 0 &&
+                                  op != main_op_index(sweep, first),
+                              op});
     }
     const char *whose = several ? shortened(document, field_text(compared, "name"), 14) : "";
     offer(columns, sweep,
           (struct column){joined(document, whose, " ", "closed form"), "closed_form_s",
-                          FROM_MAIN_OP, false, 0});
+                          FROM_MAIN_OP, several, 0});
     offer(columns, sweep, (struct column){"difference", "time_s", DIFFERENCE, several, 0});
     offer_goal_metrics(document, columns, sweep, field(group_at(sweep, first), "metrics"),
                        field(compared, "step_s") != NULL);
@@ -198,7 +199,7 @@ static const char *remarks(struct document *document, const json_t *sweep, size_
                              : status;
     }
     const json_t *feasible = field(group, "feasible");
-    bool tied = field_true(group, "tied");
+    bool tied = has_choice(sweep) && field_true(group, "tied");
     /* A tied group that is not feasible misses a limit by less than its interval. */
     const char *text = json_is_false(feasible) ? (tied ? "may meet goal" : "misses goal")
                        : tied                  ? "tied"
@@ -235,16 +236,14 @@ void write_sweep_table(struct document *document, const json_t *sweep)
     table_words(&table, "deadline");
     table_words(&table, "");
     for (size_t g = 0; g < MIN(group_count(sweep), row_limit(document)); g++) {
-        table_row(&table, field_true(group_at(sweep, g), "best"));
+        table_row(&table, group_is_best(sweep, g));
         for (size_t a = 0; a < axis_count(sweep); a++) {
             table_cell(&table, axis_value(document, sweep, a, group_place(sweep, g, a)));
         }
         for (size_t c = 0; c < columns.count; c++) {
             add_mean(&table, sweep, g, &columns.items[c]);
         }
-        table_field(&table,
-                    field(group_result(sweep, g), "ops.1") ? main_op(sweep, g) : group_at(sweep, g),
-                    "binding");
+        table_cell(&table, group_binding(sweep, g));
         table_cell(&table, chosen_algorithm(document, sweep, g));
         table_cell(&table, group_completed(sweep, g) ? deadline_word(group_at(sweep, g)) : "");
         table_cell(&table, remarks(document, sweep, g));

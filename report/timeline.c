@@ -17,6 +17,10 @@ struct trace {
     bool has_events;
 };
 
+/* Perfetto drops a slice that overlaps the one before, and some versions truncate microseconds
+ * times 1,000, which can start a slice a nanosecond early. So one that touches starts this late. */
+#define CLEARANCE_US 0.0004
+
 /* Whole nanoseconds, so that spans that touch do not overlap by a rounding. */
 static double microseconds(double time_s)
 {
@@ -52,13 +56,20 @@ static void add_name(struct trace *trace, const char *of, size_t process, size_t
     text_add(&trace->events, "}}");
 }
 
-/* A pair of events, which unlike a thread's slices may overlap others. */
-static void add_overlapping(struct trace *trace, size_t process, size_t id, const struct span *span)
+/* A pair of events, which unlike a thread's slices may overlap others. Perfetto gives each name a
+ * track. `args` is the inside of a JSON object. */
+static void add_overlapping(struct trace *trace, size_t process, size_t id, const struct span *span,
+                            const char *args)
 {
     for (int end = 0; end < 2; end++) {
         open_event(trace, end ? 'e' : 'b', process, span->name);
-        text_printf(&trace->events, ",\"cat\":\"weft\",\"id2\":{\"local\":\"0x%zx\"},\"ts\":%.3f}",
-                    id, microseconds(span->start_s + end * span->time_s));
+        text_printf(&trace->events,
+                    ",\"tid\":%zu,\"cat\":\"weft\",\"id2\":{\"local\":\"0x%zx\"},\"ts\":%.3f",
+                    process, id, microseconds(span->start_s + end * span->time_s));
+        if (*args && !end) {
+            text_printf(&trace->events, ",\"args\":{%s}", args);
+        }
+        text_add(&trace->events, "}");
     }
 }
 
@@ -89,11 +100,12 @@ static void add_spans(struct trace *trace, const struct spans *spans)
         double start_us = microseconds(span->start_s);
         double end_us = microseconds(span->start_s + span->time_s);
         if (start_us < thread->free_from_us) {
-            add_overlapping(trace, thread->process, turn, span);
+            add_overlapping(trace, thread->process, turn, span, "");
         } else {
+            start_us += start_us > 0 && start_us == thread->free_from_us ? CLEARANCE_US : 0;
             open_event(trace, 'X', thread->process, span->name);
-            text_printf(&trace->events, ",\"tid\":%zu,\"ts\":%.3f,\"dur\":%.3f}", id, start_us,
-                        end_us - start_us);
+            text_printf(&trace->events, ",\"tid\":%zu,\"ts\":%.4f,\"dur\":%.4f}", id, start_us,
+                        fmax(end_us - start_us, 0));
             thread->free_from_us = end_us;
         }
         thread->named |= keep_events(trace);
@@ -127,23 +139,27 @@ static void add_counters(struct trace *trace, const json_t *series)
 
 static void add_flows(struct trace *trace, const json_t *flows)
 {
+    struct text args = {0};
     FOR_EACH (flow, i, flows) {
         struct document scratch = {.out = trace->document.out};
         struct span span = {0,
-                            phrase(&scratch, "%s: %s to %s, %s", field_text(flow, "op"),
-                                   value_phrase(&scratch, "", field(flow, "src")),
-                                   value_phrase(&scratch, "", field(flow, "dst")),
-                                   show_field(flow, "size_bytes").text),
+                            phrase(&scratch, "%s from %s", field_text(flow, "op"),
+                                   value_phrase(&scratch, "", field(flow, "src"))),
                             field_number(flow, "start_s"), field_number(flow, "time_s")};
         if (i == 0) {
             add_name(trace, "process_name", FLOWS_PROCESS, FLOWS_PROCESS, "flows");
         }
         if (span.start_s >= 0 && span.time_s >= 0) {
-            add_overlapping(trace, FLOWS_PROCESS, i, &span);
+            args.length = 0;
+            text_printf(&args, "\"bytes\":%.0f,\"to\":", fmax(field_number(flow, "size_bytes"), 0));
+            add_quoted(&args, value_phrase(&scratch, "", field(flow, "dst")));
+            add_overlapping(trace, FLOWS_PROCESS, i, &span, args.failed ? "" : text_chars(&args));
             keep_events(trace);
         }
         arena_free(&scratch.arena);
     }
+    trace->events.failed |= args.failed;
+    text_free(&args);
 }
 
 bool report_timeline(const json_t *result, size_t max_bytes, struct text *text, size_t *left_out,

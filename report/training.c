@@ -32,6 +32,17 @@ const char *step_phrase(struct document *document, const json_t *op)
                   show(share, UNIT_SHARE).text);
 }
 
+const char *costliest_traffic(struct document *document, const json_t *op)
+{
+    const json_t *costliest = NULL;
+    FOR_EACH (kind, i, field(op, "parallelism")) {
+        if (field_number(kind, "exposed_s") > fmax(field_number(costliest, "exposed_s"), 0)) {
+            costliest = kind;
+        }
+    }
+    return around(document, "", field_text(costliest, "kind"), "-parallel traffic");
+}
+
 void write_training_facts(struct document *document, const json_t *op)
 {
     double parameters = field_number(op, "parameters");

@@ -39,10 +39,12 @@ static void write_findings(struct document *document, const json_t *validation)
     }
 }
 
-static void write_rows(struct document *document, const json_t *rows)
+/* Writes the rows from `first` on that are of one op, and returns the next. */
+static size_t write_rows(struct document *document, const json_t *rows, size_t first, size_t count)
 {
+    const char *op = field_text(json_array_get(rows, first), "op");
+    write_subheading(document, op);
     struct table table = {.document = document};
-    table_words(&table, "op");
     static const char *const titles[] = {"size",  "measured",    "simulated",
                                          "error", "closed form", "error"};
     for (size_t c = 0; c < COUNT_OF(titles); c++) {
@@ -50,12 +52,11 @@ static void write_rows(struct document *document, const json_t *rows)
     }
     table_words(&table, "ran as");
     table_words(&table, "");
-    for (size_t i = 0; i < MIN(json_array_size(rows), row_limit(document)); i++) {
-        const json_t *row = json_array_get(rows, i);
+    size_t next = first;
+    do {
+        const json_t *row = json_array_get(rows, next++);
         double measured_s = field_number(row, "measured_s");
-        bool same_op = i > 0 && field_is(json_array_get(rows, i - 1), "op", field_text(row, "op"));
         table_row(&table, false);
-        table_cell(&table, same_op ? "" : field_text(row, "op"));
         table_field(&table, row, "size_bytes");
         table_field(&table, row, "measured_s");
         table_field(&table, row, "simulated_s");
@@ -66,9 +67,9 @@ static void write_rows(struct document *document, const json_t *rows)
         table_cell(&table, field_true(row, "falls_short") ? "falls short"
                            : field(row, "simulated_s")    ? ""
                                                           : field_text(row, "status"));
-    }
+    } while (next < count && field_is(json_array_get(rows, next), "op", op));
     table_write(&table);
-    write_rest(document, json_array_size(rows), row_limit(document));
+    return next;
 }
 
 static bool stays_in_node(const json_t *validation)
@@ -98,7 +99,12 @@ void write_validation(struct document *document, const json_t *validation)
         write_facts(document, "warning", field(validation, "warnings"));
         draw_validation(document, validation);
     }
-    write_rows(document, field(validation, "rows"));
+    const json_t *rows = field(validation, "rows");
+    size_t count = MIN(json_array_size(rows), row_limit(document));
+    for (size_t next = 0; next < count;) {
+        next = write_rows(document, rows, next, count);
+    }
+    write_rest(document, json_array_size(rows), row_limit(document));
     if (!is_page(document)) {
         write_findings(document, validation);
     }

@@ -1,9 +1,9 @@
 # How thin can the spine be before it slows the job by more than 5%?
 #
 # 128 H100s on rails, four servers to a leaf. The job reduces its gradients, then exchanges tokens
-# between experts. The all-reduce's rings run in server order, so few of their bytes leave a leaf,
-# and it bears a thin spine. The all-to-all sends most of its bytes over the spine, and sets the
-# limit. The goal picks the cheapest fabric within 5% of the best time.
+# between experts. The all-to-all sends most of its bytes over the spine and slows at every step, but
+# it is small. The all-reduce's rings run in server order, so one hop in four leaves a leaf: they
+# bear 4:1 untouched, and not 8:1. The goal picks the cheapest fabric within 5% of the best time.
 #
 # Try: --set workload.tokens.size=256MB   (more all-to-all leaves no saving)
 #      --set fabric.placement=random      (scattered servers send the rings over the spine too)

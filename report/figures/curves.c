@@ -72,10 +72,8 @@ static void add_curve(struct line_chart *chart, const struct plan *plan, const s
                                         .line = true});
     for (size_t i = 0; i < count; i++) {
         struct point point = point_of(plan, groups[i], plan->metric);
-        /* Where only conditions are swept, the smallest job is "best", which says nothing. */
-        point.ringed = field_true(group_at(sweep, groups[i]), "best") &&
-                       strcmp(plan->metric, plotted_metric(sweep)) == 0 &&
-                       (plan->curve_count > 1 || choice_axes(sweep) >> plan->x_axis & 1);
+        point.ringed =
+            group_is_best(sweep, groups[i]) && strcmp(plan->metric, plotted_metric(sweep)) == 0;
         lines_point(chart, point);
         if (point.ringed) {
             legend_add(&chart->legend,

@@ -50,8 +50,13 @@ static void add_row_of_many(struct bar_chart *chart, const json_t *op)
         chart, field_text(op, "name"),
         joined(chart->document, show_field(op, "time_s").text, ", ", field_text(op, "binding")),
         false);
-    bars_add(chart, (struct bar){row, BAR_SOLID, 0, field_number(op, "time_s"), .colour = SKY,
-                                 .name = "simulated"});
+    double time_s = field_number(op, "time_s");
+    double exposed_s = field_number(op, "overlap") > 0 ? field_number(op, "exposed_s") : time_s;
+    bars_add(chart, (struct bar){row, BAR_SOLID, 0, exposed_s, .colour = SKY, .name = "simulated"});
+    if (exposed_s < time_s) {
+        bars_add(chart, (struct bar){row, BAR_SOLID, exposed_s, time_s, .colour = PALE,
+                                     .name = "hidden behind compute"});
+    }
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
         bars_add(chart, (struct bar){row, BAR_MARKER, 0, field_number(op, marks[i].path),
                                      marks[i].shape, marks[i].colour, .name = marks[i].name});
@@ -121,23 +126,22 @@ static void add_tail(struct line_chart *chart, const json_t *op, const char *nam
         chart->series_count == SERIES_MAX) {
         return;
     }
-    double one_flow = 1 / field_number(completion, "count");
+    double count = field_number(completion, "count");
     lines_series(chart, (struct series){name, series_colour(chart->series_count),
                                         series_shape(chart->series_count), .line = true});
-    double last = 2;
+    double last_place = 0;
     FOR_EACH (step, i, field(completion, "cdf")) {
-        /* Past the slowest flow, finer shares would repeat it. */
-        double slower = fmax(1 - field_number(step, "share"), one_flow);
-        if (slower < last) {
+        /* A percentile is the time of one flow; among few flows, several name the same one. */
+        double place = fmax(ceil(field_number(step, "share") * count * (1 - 1e-12)), 1);
+        double slower = (count - place + 1) / count;
+        if (place > last_place) {
             lines_point(
                 chart, (struct point){field_number(step, "time_s"), slower,
                                       .hover = phrase(document, "%s: %s of flows take %s or longer",
                                                       name, show(slower, UNIT_SHARE).text,
                                                       show_field(step, "time_s").text)});
-        } else if (field_number(step, "share") == 1) {
-            lines_point(chart, (struct point){.x = field_number(step, "time_s"), .y = slower});
         }
-        last = slower;
+        last_place = place;
     }
     for (size_t r = 0; r < chart->rule_count; r++) {
         if (chart->rules[r].value == field_number(completion, "deadline_s")) {

@@ -25,12 +25,12 @@ static void add_group_bar(struct bar_chart *chart, const json_t *sweep, size_t g
     const json_t *group = group_at(sweep, g);
     const char *metric = plotted_metric(sweep);
     double value = group_metric(sweep, g, metric, "mean");
-    bool best = field_true(group, "best");
-    bool tied = field_true(group, "tied");
-    const char *note = group_completed(sweep, g)
-                           ? joined(document, show(value, chart->axis.unit).text, ", ",
-                                    field_text(group, "binding"))
-                           : field_text(group, "status");
+    bool best = group_is_best(sweep, g);
+    bool tied = has_choice(sweep) && field_true(group, "tied");
+    const char *note =
+        group_completed(sweep, g)
+            ? joined(document, show(value, chart->axis.unit).text, ", ", group_binding(sweep, g))
+            : field_text(group, "status");
     size_t row = bars_row(chart, group_name(document, sweep, g, axes), note, best);
     bars_add(chart, (struct bar){row, BAR_SOLID, 0, value,
                                  .colour = best   ? BLUE
@@ -102,9 +102,11 @@ static size_t draw_bars(struct document *document, const json_t *sweep, size_t f
         }
     }
     bars_write(&chart, "choices",
-               phrase(document, "The %s of %s, with what limits it; %s is better.",
-                      chart.axis.title,
-                      chart.row_count >= BARS_MAX ? "the first choices" : "each choice",
+               phrase(document, "The %s for %s%s; %s is better.", chart.axis.title,
+                      chart.row_count >= BARS_MAX ? "the first rows"
+                      : has_choice(sweep)         ? "each choice"
+                                                  : "each case",
+                      *group_binding(sweep, 0) ? ", with what limits it" : "",
                       field_true(sweep, "maximize") ? "more" : "less"));
     return next;
 }
@@ -156,7 +158,7 @@ static void draw_grid(struct document *document, const json_t *sweep, const size
         size_t column = group_place(sweep, g, axes[1]);
         struct grid_cell cell = {ranked ? group_metric(sweep, g, metric, "mean")
                                         : group_mean(sweep, g, WHOLE_RUN, metric),
-                                 field_true(group_at(sweep, g), "best")};
+                                 group_is_best(sweep, g)};
         if (row < chart.row_count && column < chart.column_count) {
             chart.cells[row * chart.column_count + column] = cell;
             any |= cell.value > 0;

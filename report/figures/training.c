@@ -72,7 +72,7 @@ static void add_ops(struct bar_chart *chart, const json_t *object, op_adder *add
         FOR_EACH (op, i, ops) {
             const char *name = json_array_size(ops) > 1 ? field_text(op, "name") : "";
             add(chart, op, joined(document, group_name(document, object, g, ALL_AXES), ": ", name),
-                field_true(group_at(object, g), "best"));
+                group_is_best(object, g));
         }
     }
 }

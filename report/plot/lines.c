@@ -102,25 +102,44 @@ static void label_point(struct figure *figure, struct room *room, double x, doub
     }
 }
 
-static void draw_rule(struct figure *figure, struct room *room, const struct line_chart *chart,
-                      const struct rule *rule)
+/* Starts under the labels of earlier rules, which are the obstacles from `first_label` on. */
+static double rule_top(const struct room *room, size_t first_label, double x)
 {
+    double top = room->plot.y;
+    for (size_t i = first_label; i < room->count; i++) {
+        struct box box = room->obstacles[i];
+        if (box.width > 1 && box.x - 2 <= x && x <= box.x + box.width + 2) {
+            top = fmax(top, box.y + box.height + 2);
+        }
+    }
+    return top;
+}
+
+static void draw_rule(struct figure *figure, struct room *room, const struct line_chart *chart,
+                      const struct rule *rule, size_t first_label)
+{
+    enum {
+        PLACES = 12
+    };
     struct box plot = room->plot;
     struct pen pen = {GREY, 1, *rule->label != '\0'};
     const char *text = shortened(figure->document, rule->label, 56);
     double width = text_width(text);
     double at = axis_px(rule->vertical ? &chart->x : &chart->y, rule->value);
+    double top = rule_top(room, first_label, at);
     if (rule->vertical) {
-        svg_line(figure, at, plot.y, at, plot.y + plot.height, pen, rule->label);
+        svg_line(figure, at, top, at, plot.y + plot.height, pen, rule->label);
+        occupy(room, (struct box){at, top, 1, plot.y + plot.height - top});
     } else {
         svg_line(figure, plot.x, at, plot.x + plot.width, at, pen, rule->label);
     }
-    for (int step = 0; step < 16; step++) {
-        bool other_side = step % 2 == 1;
-        double along = floor(step / 2.0);
+    /* A label says what holds from its rule on, so the other side is the last resort. */
+    for (int step = 0; step < 2 * PLACES; step++) {
+        bool other_side = step >= PLACES;
+        double along = step % PLACES;
         double x = rule->vertical ? at + (other_side ? -width - 5 : 5)
-                                  : plot.x + plot.width - width - 4 - along * 70;
-        double y = rule->vertical ? plot.y + 8 + along * LINE_HEIGHT : at + (other_side ? 10 : -9);
+                                  : plot.x + plot.width - width - 4 - along * 50;
+        double y = rule->vertical ? top + 8 + along * LINE_HEIGHT : at + (other_side ? 10 : -9);
         if (try_label(figure, room, x, y, text)) {
             return;
         }
@@ -203,14 +222,9 @@ static void draw_series(struct figure *figure, struct room *room, struct line_ch
 
 static void draw_labels(struct figure *figure, struct room *room, const struct line_chart *chart)
 {
+    size_t first_label = room->count;
     for (size_t r = 0; r < chart->rule_count; r++) {
-        if (chart->rules[r].vertical) {
-            occupy(room, (struct box){axis_px(&chart->x, chart->rules[r].value), room->plot.y, 1,
-                                      room->plot.height});
-        }
-    }
-    for (size_t r = 0; r < chart->rule_count; r++) {
-        draw_rule(figure, room, chart, &chart->rules[r]);
+        draw_rule(figure, room, chart, &chart->rules[r], first_label);
     }
     for (size_t s = 0; s < chart->series_count; s++) {
         for (size_t p = 0; p < chart->series[s].count; p++) {

@@ -34,10 +34,15 @@ static double busy_share(const struct standing *at)
 
 static void describe_link(const struct standing *at, struct text *text)
 {
+    double percent = 100 * busy_share(at);
+    text_printf(text, "%s, %s%.0f%% busy",
+                port_phrase(at->study->fabric, at->account.busiest_port).text,
+                percent < 0.5 ? "under " : "", fmax(percent, 1));
+    /* No flow is found on a link that has gone down since. */
     uint32_t flows = at->account.busiest_flows;
-    text_printf(text, "%s, %.0f%% busy, %s flow%s",
-                port_phrase(at->study->fabric, at->account.busiest_port).text, 100 * busy_share(at),
-                format_count(flows).text, flows == 1 ? "" : "s");
+    if (flows > 0) {
+        text_printf(text, ", %s flow%s", format_count(flows).text, flows == 1 ? "" : "s");
+    }
 }
 
 static void add_bounds(const struct standing *at, struct json_sink *op)
@@ -100,17 +105,27 @@ static bool has_company(const struct job *job)
     return found;
 }
 
-static void name_faults(const struct scenario *scenario, struct text *text)
+/* Names the faults that were in force while the op ran; false if none was. */
+static bool name_faults(const struct standing *at, struct text *text)
 {
+    enum {
+        NAMED_MAX = 3
+    };
+    const struct scenario *scenario = at->study->scenario;
     const struct fault_spec *faults = scenario->faults.items;
-    text_add(text, scenario->faults.count == 1 ? "the fault (" : "the faults (");
-    for (size_t i = 0; i < MIN(scenario->faults.count, 3); i++) {
-        text_printf(text, "%s%s", i ? ", " : "", faults[i].kind.kind->name);
+    size_t count = 0;
+    for (size_t i = 0; i < scenario->faults.count && count <= NAMED_MAX; i++) {
+        if (faults[i].at_ps < at->job->end_ps &&
+            (faults[i].until_ps == KEY_UNSET || faults[i].until_ps > at->job->start_ps)) {
+            text_add(text, count ? ", " : "it runs during a fault (");
+            text_add(text, count++ < NAMED_MAX ? faults[i].kind.kind->name : "...");
+        }
     }
-    text_add(text, scenario->faults.count > 3 ? ", ...)" : ")");
+    text_add(text, count ? ")" : "");
+    return count > 0;
 }
 
-/* What holds it up in a fabric that has no faults; NULL if nothing is seen to. */
+/* What holds it up where no fault does; NULL if nothing is seen to. */
 static const char *healthy_hindrance(const struct standing *at)
 {
     const struct account_summary *account = &at->account;
@@ -144,10 +159,8 @@ static const char *healthy_hindrance(const struct standing *at)
 /* Adds what, besides the op's own schedule, could have held it up; false if nothing could. */
 static bool describe_hindrance(const struct standing *at, struct text *text)
 {
-    if (at->study->scenario->faults.count) {
-        text_add(text, "it is held up under ");
-        name_faults(at->study->scenario, text);
-        text_add(text, has_company(at->job) ? ", and by other traffic" : "");
+    if (name_faults(at, text)) {
+        text_add(text, has_company(at->job) ? ", beside other traffic" : "");
         return true;
     }
     const char *why = healthy_hindrance(at);

@@ -110,17 +110,32 @@ static bool add_deadlock(json_t *result, const struct engine *engine)
     return put(result, "deadlock", json_pack("{so}", "cycle", cycle));
 }
 
+/* Names only what the scenario does not have already. */
+static const char *remedy_for_resends(const struct engine *engine)
+{
+    const struct network_spec *network = engine_setup_of(engine)->network;
+    if (engine_watchdog_trips(engine) > 0) {
+        return "the watchdog drops a queue each time that the pauses come back, and does not "
+               "remove their cause";
+    }
+    if (network->retransmission != RETRANSMISSION_SELECTIVE) {
+        return "`retransmission: selective` would resend only what was lost";
+    }
+    if (network->flow_control != FLOW_CONTROL_NONE) {
+        return "look at the faults, and at a retransmit_timeout shorter than the queues";
+    }
+    return network_has_congestion_control(network)
+               ? "flow control or a deeper buffer would drop less"
+               : "congestion control or flow control would drop less";
+}
+
 void network_result_warn(const struct engine *engine, struct warnings *warnings)
 {
     struct network_totals totals = engine_totals(engine);
     if ((double)totals.retransmitted_bytes > totals.payload_bytes) {
         warn(warnings, "%s was sent again, which is more than the %s of payload: %s",
-             format_size((double)totals.retransmitted_bytes).text,
-             format_size(totals.payload_bytes).text,
-             engine_watchdog_trips(engine) > 0 ? "the watchdog drops a queue each time that the "
-                                                 "pauses come back, and does not remove their cause"
-                                               : "congestion control, flow control or "
-                                                 "`retransmission: selective` would waste less");
+             format_decimal_size((double)totals.retransmitted_bytes).text,
+             format_decimal_size(totals.payload_bytes).text, remedy_for_resends(engine));
     }
     struct channel_totals channel = engine_channel_totals(engine);
     if (channel.filled_slots < 0.25 * (double)channel.successes) {

@@ -1,6 +1,7 @@
 #include "study/run/network_series.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "sim/survey.h"
 
@@ -54,14 +55,44 @@ static json_t *port_json(const struct engine *engine, const struct series_view *
     return kept_if(fits, object);
 }
 
+static float deepest_queue_bytes(const struct series_view *series, uint32_t index)
+{
+    float deepest = 0;
+    for (uint32_t bin = 0; bin < series->bin_count; bin++) {
+        deepest = MAX(deepest, series->ports[index].peak_queue_bytes[bin]);
+    }
+    return deepest;
+}
+
+/* Of the ports not yet taken, the busiest with the deepest queue. */
+static uint32_t deepest_left(const struct series_view *series, const bool *taken)
+{
+    uint32_t deepest = 0;
+    float deepest_bytes = -1;
+    for (uint32_t i = 0; i < series->port_count; i++) {
+        float bytes = taken[i] ? -1 : deepest_queue_bytes(series, i);
+        if (bytes > deepest_bytes) {
+            deepest = i;
+            deepest_bytes = bytes;
+        }
+    }
+    return deepest;
+}
+
 json_t *network_series_json(const struct engine *engine, uint32_t most_ports)
 {
     struct series_view series = engine_series(engine);
     json_t *object = json_pack("{sf s[]}", "bin_s", ps_to_s(series.bin_ps), "ports");
-    bool fits = object != NULL;
+    bool *taken = calloc(series.port_count + 1, sizeof *taken);
+    bool fits = object && taken;
+    /* Links that are always busy, such as NVLinks, must not crowd out a short, deep queue. */
+    uint32_t busiest_count = most_ports - most_ports / 4;
     for (uint32_t i = 0; fits && i < MIN(series.port_count, most_ports); i++) {
-        fits = extend(object, "ports", port_json(engine, &series, &series.ports[i]));
+        uint32_t index = i < busiest_count ? i : deepest_left(&series, taken);
+        taken[index] = true;
+        fits = extend(object, "ports", port_json(engine, &series, &series.ports[index]));
     }
+    free(taken);
     return kept_if(fits, object);
 }
 

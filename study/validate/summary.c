@@ -70,8 +70,11 @@ static json_t *summary_json(const json_t *rows)
     return summary;
 }
 
-static const char *advice(const json_t *first, const json_t *last)
+static const char *advice(const json_t *first, const json_t *last, bool same_cluster)
 {
+    if (!same_cluster) {
+        return "but the log seems to be of another cluster or op, so see the warning first";
+    }
     if (!is_large(last)) {
         return first == last ? "one small size alone is often noise, so run the test again"
                              : "look at launch cost, CPU binding, and NCCL's choice of algorithm";
@@ -81,7 +84,8 @@ static const char *advice(const json_t *first, const json_t *last)
                : "look for an NVLink that is down, or peer access or NVLS turned off";
 }
 
-static json_t *shortfall_json(const json_t *first, const json_t *last, double worst)
+static json_t *shortfall_json(const json_t *first, const json_t *last, double worst,
+                              bool same_cluster)
 {
     const char *op = json_string_value(json_object_get(first, "op"));
     double from = number(first, "size_bytes");
@@ -91,7 +95,7 @@ static json_t *shortfall_json(const json_t *first, const json_t *last, double wo
                       : label_printf("from %s to %s", format_size(from).text, format_size(to).text);
     json_t *text =
         json_sprintf("%s %s takes %s%.1f times as long as this fabric allows; %s.", op, sizes.text,
-                     first == last ? "" : "up to ", worst, advice(first, last));
+                     first == last ? "" : "up to ", worst, advice(first, last, same_cluster));
     return json_pack("{ss sI sI sf so}", "op", op, "from_bytes", (json_int_t)from, "to_bytes",
                      (json_int_t)to, "slowdown", worst, "text", text);
 }
@@ -102,7 +106,7 @@ static bool continues(const json_t *row, const json_t *next)
            json_equal(json_object_get(row, "op"), json_object_get(next, "op"));
 }
 
-bool validation_summarise(json_t *validation)
+bool validation_summarise(json_t *validation, bool same_cluster)
 {
     const json_t *rows = json_object_get(validation, "rows");
     if (json_object_set_new(validation, "summary", summary_json(rows)) != 0 ||
@@ -123,7 +127,8 @@ bool validation_summarise(json_t *validation)
         worst = first ? MAX(worst, slowdown(row)) : slowdown(row);
         first = first ? first : row;
         if (!continues(row, json_array_get(rows, i + 1))) {
-            if (json_array_append_new(shortfalls, shortfall_json(first, row, worst)) != 0) {
+            if (json_array_append_new(shortfalls,
+                                      shortfall_json(first, row, worst, same_cluster)) != 0) {
                 return false;
             }
             first = NULL;

@@ -5,6 +5,6 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-/* Marks the object's "rows" that fall short, and adds "summary" and "shortfalls". False if memory
- * runs out. */
-bool validation_summarise(json_t *validation);
+/* Marks the object's "rows" that fall short, and adds "summary" and "shortfalls". A cause is
+ * suggested only if the log is of the `same_cluster` as the scenario. False if memory runs out. */
+bool validation_summarise(json_t *validation, bool same_cluster);

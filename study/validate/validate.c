@@ -11,6 +11,9 @@
 #include "study/validate/nccl_log.h"
 #include "study/validate/summary.h"
 
+/* Clear of the error in the efficiency of a link. */
+#define BOUND_MARGIN 1.15
+
 enum test {
     TEST_ALLREDUCE,
     TEST_ALLGATHER,
@@ -33,6 +36,7 @@ struct validation {
     struct warnings warnings;
     size_t current;       /* row */
     struct map simulated; /* from an op, size and root to the first row that had them */
+    bool mismatched;      /* the log contradicts the scenario, or --op */
     json_t *object, *rows;
     struct error *error;
 };
@@ -103,11 +107,13 @@ static void check_cluster(struct validation *run, const struct nccl_row *row, co
              "the log has %u GPUs on %u host%s, but the scenario has %lld GPUs at %lld a node; set "
              "node.gpus and fabric.nodes to match",
              row->rank_count, row->host_count, row->host_count == 1 ? "" : "s", gpus, per_node);
+        run->mismatched = true;
     } else if (gpus > 1 && fabs(row->algbw_Bps * bus_factor(row->test, (double)gpus) -
                                 row->busbw_Bps) > 0.002 * row->busbw_Bps + 2e7) {
         warn(&run->warnings,
              "the log's busbw does not fit %s on %lld GPUs; check --op and the size of the fabric",
              row->test, gpus);
+        run->mismatched = true;
     }
 }
 
@@ -223,6 +229,24 @@ static bool add_row(struct validation *run, const struct nccl_row *measured)
             FAIL_MEMORY(run->error));
 }
 
+/* No cluster beats its cut bound, so the scenario or the modelled algorithm is not this one's. */
+static void check_bounds(struct validation *run)
+{
+    for (size_t i = 0; i < json_array_size(run->rows) && !run->mismatched; i++) {
+        const struct nccl_row *row = &run->log.rows[i];
+        double bound_s =
+            json_number_value(json_object_get(json_array_get(run->rows, i), "cut_bound_s"));
+        if (row->time_s < bound_s / BOUND_MARGIN) {
+            warn(&run->warnings,
+                 "%s:%zu: %s of %s took %s, but its bytes need %s on this fabric; the cluster has "
+                 "faster links or more NICs than the scenario, or reduces in its switches",
+                 run->path, row->line, row->test, format_size((double)row->size_bytes).text,
+                 format_time(row->time_s).text, format_time(bound_s).text);
+            return;
+        }
+    }
+}
+
 static bool add_warnings(struct validation *run)
 {
     json_t *list = json_object_get(run->object, "warnings");
@@ -253,7 +277,9 @@ static bool compare(struct validation *run)
             return false;
         }
     }
-    return (validation_summarise(run->object) && add_warnings(run)) || FAIL_MEMORY(run->error);
+    check_bounds(run);
+    return (validation_summarise(run->object, !run->mismatched) && add_warnings(run)) ||
+           FAIL_MEMORY(run->error);
 }
 
 json_t *study_validate(struct document *document, const char *log_path, const char *op,

@@ -40,6 +40,10 @@ static void the_cheapest_spine_that_keeps_up_is_four_to_one(void)
     CHECK(json_is_true(json_at(sweep, "groups.2.best")));
     CHECK(time_of(sweep, 2) < 1.05 * time_of(sweep, 0) &&
           time_of(sweep, 3) > 1.3 * time_of(sweep, 0));
+    CHECK_NEAR(number_at(sweep, "points.2.result.ops.0.time_s"),
+               number_at(sweep, "points.0.result.ops.0.time_s"), 0.01);
+    CHECK(number_at(sweep, "points.2.result.ops.1.time_s") >
+          2 * number_at(sweep, "points.0.result.ops.1.time_s"));
     CHECK_BETWEEN(cost_of(sweep, 2) / cost_of(sweep, 0), 0.5, 0.7);
 }
 

@@ -3,6 +3,7 @@
 #include "tests/support/check.h"
 #include "tests/support/command.h"
 
+#include <math.h>
 #include <string.h>
 
 /* The names of the files that --out writes, then the page. */
@@ -14,6 +15,8 @@ static const char *written(const char *scenario, const char *flags)
     CHECK_EXIT(outcome, 0, "");
     return outcome.out;
 }
+
+#define PAIR "fabric: {topology: switch, nodes: 2}\nnetwork: {rate: 1GB/s, latency: 0, header: 0}\n"
 
 static void a_storm_is_drawn_with_its_tree_its_links_and_its_series(void)
 {
@@ -84,6 +87,7 @@ static void a_sweeps_figure_follows_what_it_varies(void)
         const char *found = written(text_chars(&scenario), "");
         CHECK_CONTAINS(found, sweeps[i][1]);
         CHECK_CONTAINS(found, "<h2>Recommendation</h2>");
+        CHECK_CONTAINS(shell(NULL, "cat out/points.csv").out, ",TRUE");
         text_free(&scenario);
     }
 }
@@ -129,10 +133,121 @@ static void what_check_prints_and_what_a_report_saves_run_again_to_the_same_resu
             .json));
 }
 
+static void every_crossover_is_labelled_however_close_they_lie(void)
+{
+    const char *found = written(
+        "node: h100\nfabric: {topology: rail, nodes: 4}\nnetwork: ib-ndr\nrun: {chunk: 16MB}\n"
+        "workload: [{name: a, op: allreduce}]\n"
+        "sweep:\n  workload.a.size: [10kB, 1MB, 10MB, 80GB]\n  schedule:\n"
+        "    a-binomial-tree: {workload.a.algorithm: tree}\n"
+        "    hierarchical-in-three-phases: {workload.a.algorithm: hierarchical}\n"
+        "    one-ring-for-each-nic: {workload.a.algorithm: ring, workload.a.channels: auto}\n",
+        "");
+    CHECK_CONTAINS(found, "frontier.svg\n");
+    json_t *crossovers = json_at(shell(NULL, "cat out/result.json").json, "crossovers");
+    CHECK_EQUAL(json_array_size(crossovers), 2);
+    CHECK_TEXT(shell(NULL, "grep -o ' from [0-9.]* [kM]B</text>' out/frontier.svg | wc -l").out,
+               "2\n");
+}
+
+static void less_work_is_not_called_best_unless_the_goal_sets_a_limit(void)
+{
+    const char *scenario = PAIR "workload: [{name: a, op: send, from: 0, to: 1, deadline: 3s}]\n"
+                                "sweep: {workload.a.size: [1GB, 2GB, 4GB]}\nrun: {chunk: 10MB}\n";
+    const char *found = written(scenario, "");
+    CHECK_CONTAINS(found, "The time ranges from 1 s (size 1GB) to 4 s (size 4GB).");
+    CHECK_CONTAINS(found, "The deadline is met in 2 of 3 rows.");
+    CHECK(!strstr(found, "fastest") && !strstr(found, ">best<"));
+    CHECK_CONTAINS(
+        written(scenario, "--set 'goal={maximize: ops.a.size_bytes, at_most: {time_s: 3s}}'"),
+        "Choose size 2GB.");
+}
+
+static void of_choices_that_tie_the_cheapest_is_recommended(void)
+{
+    const char *found =
+        written("fabric: {topology: leaf-spine, nodes: 8, nodes_per_leaf: 4}\n"
+                "network: ib-ndr\nworkload: [{op: send, from: 0, to: 1, size: 9KB}]\n"
+                "sweep: {fabric.oversubscription: [1, 4, 2]}\n",
+                "");
+    CHECK_CONTAINS(found, "Choose oversubscription 4.");
+}
+
+static void the_tail_of_a_few_flows_has_a_point_for_each(void)
+{
+    written("fabric: {topology: switch, nodes: 5}\nnetwork: ib-ndr\n"
+            "workload: [{op: send, from: 1-4, to: 0, size: 1MB}]\n",
+            "");
+    CHECK_TEXT(shell(NULL, "grep -o '[0-9]*%% of flows' out/completion.svg | cut -d%% -f1").out,
+               "100\n75\n50\n25\n");
+}
+
+static void a_short_deep_queue_is_drawn_beside_links_that_are_always_busy(void)
+{
+    written("node: h100\nfabric: {topology: switch, nodes: 8}\nnetwork: ib-ndr\nrun: {chunk: "
+            "64KiB}\nworkload:\n"
+            "  - {op: permutation, size: 200MB, off_node: 0%}\n"
+            "  - {op: send, from: [8, 16, 24, 32], to: 0, size: 500KB}\n",
+            "");
+    CHECK_CONTAINS(shell(NULL, "cat out/queue.svg").out, ">switch 0 to nic 0");
+}
+
+static void a_repeated_op_shows_its_formula_times_the_count_and_the_flags_that_ran_it(void)
+{
+    const char *found = written(
+        PAIR "workload: [{op: allreduce, algorithm: ring, size: 1MB, repeat: 3}]\n", "--explain");
+    CHECK_CONTAINS(found, "on 2 ranks as ring, 3 times");
+    CHECK_CONTAINS(found, "3 ms = 3 x (2(N-1)(a + M/NB))");
+    CHECK_CONTAINS(found, "weft run resolved.yaml --explain<");
+}
+
+static void a_send_that_was_cut_short_is_not_said_to_have_been_sent(void)
+{
+    struct outcome outcome =
+        shell(PAIR "workload: [{op: send, from: 0, to: 1, size: 9MB}]\nrun: {time_limit: 1ms}\n",
+              "weft run -");
+    CHECK_EQUAL(outcome.code, 1);
+    CHECK_CONTAINS(outcome.out, "it had begun to send 9 MB in 1 transfer, and none arrived whole");
+    CHECK(!strstr(outcome.out, "  sent "));
+}
+
+static void slices_on_a_track_of_the_timeline_never_overlap_as_perfetto_reads_them(void)
+{
+    const json_t *events =
+        json_at(shell("node: h100\nfabric: {topology: rail, nodes: 2}\nnetwork: ib-ndr\nworkload:\n"
+                      "  - {op: allreduce, algorithm: hierarchical, size: 10KB, repeat: 200}\n"
+                      "  - {op: compute, time: 1.001us, repeat: 500}\n",
+                      "weft run - --timeline t.json >/dev/null && cat t.json")
+                    .json,
+                "traceEvents");
+    double ends_ns[16] = {0};
+    size_t slices = 0;
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const json_t *event = json_array_get(events, i);
+        if (strcmp(text_at(event, "ph"), "X") == 0) {
+            size_t track = (size_t)number_at(event, "tid");
+            REQUIRE(track < COUNT_OF(ends_ns));
+            double start_ns = trunc(number_at(event, "ts") * 1000);
+            CHECK(start_ns >= ends_ns[track]);
+            ends_ns[track] = start_ns + trunc(number_at(event, "dur") * 1000);
+            slices++;
+        }
+    }
+    CHECK_EQUAL(slices, 200 * (1 + 3) + 500);
+}
+
 TEST_MAIN(TEST(a_storm_is_drawn_with_its_tree_its_links_and_its_series),
           TEST(each_fabric_is_drawn_in_its_own_shape),
           TEST(the_page_of_8192_hosts_is_folded_and_under_5_mb),
           TEST(a_sweeps_figure_follows_what_it_varies),
           TEST(a_trace_is_split_into_compute_and_exposed_time),
           TEST(a_goal_on_an_ops_tail_is_put_in_words),
-          TEST(what_check_prints_and_what_a_report_saves_run_again_to_the_same_result))
+          TEST(what_check_prints_and_what_a_report_saves_run_again_to_the_same_result),
+          TEST(every_crossover_is_labelled_however_close_they_lie),
+          TEST(less_work_is_not_called_best_unless_the_goal_sets_a_limit),
+          TEST(of_choices_that_tie_the_cheapest_is_recommended),
+          TEST(the_tail_of_a_few_flows_has_a_point_for_each),
+          TEST(a_short_deep_queue_is_drawn_beside_links_that_are_always_busy),
+          TEST(a_repeated_op_shows_its_formula_times_the_count_and_the_flags_that_ran_it),
+          TEST(a_send_that_was_cut_short_is_not_said_to_have_been_sent),
+          TEST(slices_on_a_track_of_the_timeline_never_overlap_as_perfetto_reads_them))

@@ -103,7 +103,22 @@ static void cancelling_stops_at_the_row_in_hand(void)
     json_decref(result);
 }
 
+static void a_log_that_the_scenario_cannot_be_of_is_not_blamed_on_the_cluster(void)
+{
+    struct error error = {0};
+    json_t *result = validate(BANNER "# Rank 3 Pid 7 on a device 3\n" SLOW, NULL, false, &error);
+    CHECK_CONTAINS(json_string_value(json_object_get(item(result, "shortfalls", 0), "text")),
+                   "another cluster");
+    json_decref(result);
+    result = validate(BANNER "1000000000 250000000 float sum -1 10000 100.00 100.00 0\n", NULL,
+                      false, &error);
+    CHECK_CONTAINS(json_string_value(item(result, "warnings", 0)),
+                   "t.log:2: allreduce of 1 GB took 10 ms, but its bytes need 20.");
+    json_decref(result);
+}
+
 TEST_MAIN(TEST(a_slow_cluster_is_told_at_which_sizes),
           TEST(op_is_needed_only_where_the_log_does_not_say),
           TEST(a_log_of_some_other_cluster_gets_a_warning),
-          TEST(cancelling_stops_at_the_row_in_hand))
+          TEST(cancelling_stops_at_the_row_in_hand),
+          TEST(a_log_that_the_scenario_cannot_be_of_is_not_blamed_on_the_cluster))
