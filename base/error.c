@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -44,6 +45,12 @@ void error_set_no_memory(struct error *error)
 {
     error_set(error, ERROR_SYSTEM,
               "out of memory; use a larger run.chunk, a smaller fabric or fewer workers");
+}
+
+bool errno_is_shortage(int cause)
+{
+    return cause == ENOMEM || cause == EMFILE || cause == ENFILE || cause == ENOSPC ||
+           cause == EDQUOT;
 }
 
 void error_under(struct error *error, const char *format, ...)

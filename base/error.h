@@ -30,6 +30,8 @@ PRINTF_LIKE(3) void error_set_key(struct error *error, const char *key, const ch
 PRINTF_LIKE(4)
 void error_set_line(struct error *error, const char *file, size_t line, const char *format, ...);
 void error_set_no_memory(struct error *error);
+/* For an errno from opening a file: true if the system ran short, and the path is not at fault. */
+bool errno_is_shortage(int cause);
 
 /* Puts a section before an input error's key: "nodes" under "fabric" is "fabric.nodes". */
 PRINTF_LIKE(2) void error_under(struct error *error, const char *format, ...);

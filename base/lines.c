@@ -55,9 +55,10 @@ bool file_read(const char *path, size_t max_bytes, struct text *content, struct 
     bool is_stdin = strcmp(path, "-") == 0;
     FILE *file = is_stdin ? stdin : fopen(path, "rbe");
     if (!file) {
-        return errno == ENOMEM ? FAIL_MEMORY(error)
-                               : FAIL_LINE(error, path, 0, "cannot be opened: %s; check the path",
-                                           strerror(errno));
+        return errno_is_shortage(errno)
+                   ? FAIL_SYSTEM(error, "cannot open %.500s: %s", path, strerror(errno))
+                   : FAIL_LINE(error, path, 0, "cannot be opened: %s; check the path",
+                               strerror(errno));
     }
     bool ok = read_stream(file, is_stdin ? "stdin" : path, max_bytes, content, error);
     if (!is_stdin) {

@@ -154,7 +154,7 @@ static int why_unwritable(const char *path)
 bool file_check_writable(const char *path, struct error *error)
 {
     int cause = why_unwritable(path);
-    if (cause == ENOSPC || cause == EDQUOT) {
+    if (errno_is_shortage(cause)) {
         return fail_to_write(path, cause, error);
     }
     return !cause ||

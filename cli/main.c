@@ -42,7 +42,10 @@ static const struct command *find_command(const char *word, struct error *error)
         }
         nearest_name_offer(&nearest, commands[i]->name);
     }
-    if (nearest.best) {
+    if (word[0] == '-') {
+        error_set(error, ERROR_INPUT, "%.200s: a command must come first; `weft --help` lists them",
+                  word);
+    } else if (nearest.best) {
         error_set(error, ERROR_INPUT, "unknown command '%.200s'; did you mean %s?", word,
                   nearest.best);
     } else if (builtin_find(builtin_examples, word) || access(word, F_OK) == 0) {

@@ -38,6 +38,9 @@ static void add_cluster(struct random *random, struct text *yaml)
                      "rail, nodes: 6, nodes_per_leaf: 2", "rail, nodes: 4, planes: 2",
                      "rail-only, nodes: 4", "torus, dims: [5]", "torus, dims: [2, 3]",
                      "torus, dims: [3, 2, 2]",
+                     "custom, vertices: [{name: h, count: 6}, {name: leaf, count: 3, kind: "
+                     "switch}, {name: spine, count: 2, kind: switch}], links: [{from: h, to: leaf, "
+                     "pairing: blocks}, {from: leaf, to: spine, pairing: all}]",
                      "dragonfly, groups: 3, switches_per_group: 2, nodes_per_switch: 1"));
     text_printf(yaml, "placement: %s}\n", PICK(random, "packed", "random"));
 }

@@ -50,10 +50,12 @@ static bool list(const struct trace_builder *builder, struct listing *listing)
 {
     DIR *folder = opendir(listing->folder[0] ? listing->folder : ".");
     if (!folder) {
-        return errno == ENOMEM ? FAIL_MEMORY(builder->error)
-                               : FAIL_LINE(builder->error, listing->folder, 0,
-                                           "cannot be searched for the other ranks' files: %s",
-                                           strerror(errno));
+        return errno_is_shortage(errno)
+                   ? FAIL_SYSTEM(builder->error, "cannot open %.500s: %s", listing->folder,
+                                 strerror(errno))
+                   : FAIL_LINE(builder->error, listing->folder, 0,
+                               "cannot be searched for the other ranks' files: %s",
+                               strerror(errno));
     }
     bool ok = true;
     for (const struct dirent *entry; ok && (entry = readdir(folder));) {
