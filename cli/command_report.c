@@ -5,7 +5,6 @@
 #include "cli/files.h"
 
 #include <errno.h>
-
 #include <string.h>
 #include <sys/stat.h>
 
@@ -45,14 +44,6 @@ static json_t *load_result(const char *path, struct error *error)
         return NULL;
     }
     return result;
-}
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
 }
 
 static int report(const struct arguments *arguments)

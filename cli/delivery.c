@@ -4,9 +4,36 @@
 #include "cli/files.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 const struct flag timeline_flag = {"timeline", "FILE", "write a timeline that Perfetto opens",
                                    false};
+
+bool is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* `source` is what the command reads: a file, or a folder of results. */
+static bool check_timeline(const char *path, const char *source, const char *folder,
+                           struct error *error)
+{
+    if (is_same_file(path, source) || is_same_file(path, path_join(source, RESULT_FILE).text)) {
+        return FAIL(error, "would replace %s, which is the input; name a new file", path);
+    }
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    struct path parent = path_join(slash ? path : ".", "");
+    parent.text[slash ? MIN((size_t)(name - path), sizeof parent.text - 1) : 1] = '\0';
+    if (folder && is_same_file(parent.text, folder) &&
+        (strcmp(name, RESULT_FILE) == 0 || report_owns_file(name))) {
+        return FAIL(error, "%s is for the report; name another file, such as timeline.json", path);
+    }
+    return file_check_writable(path, error);
+}
 
 bool delivery_open(const struct arguments *arguments, const char *folder, struct delivery *delivery,
                    struct error *error)
@@ -18,7 +45,8 @@ bool delivery_open(const struct arguments *arguments, const char *folder, struct
     if (!out_folder_open(folder, &delivery->folder, error)) {
         return argument(arguments, &out_flag) && argument_blame(&out_flag, error);
     }
-    if (delivery->timeline && !file_check_writable(delivery->timeline, error)) {
+    if (delivery->timeline &&
+        !check_timeline(delivery->timeline, arguments->operands[0], folder, error)) {
         out_folder_close(&delivery->folder);
         return argument_blame(&timeline_flag, error);
     }

@@ -14,6 +14,8 @@ struct delivery {
     struct error setback; /* that the result survived, and that still decides the exit code */
 };
 
+bool is_same_file(const char *a, const char *b);
+
 /* Refuses, before anything runs, a place that cannot be written. `folder` may be NULL. */
 bool delivery_open(const struct arguments *arguments, const char *folder, struct delivery *delivery,
                    struct error *error);

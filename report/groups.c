@@ -169,6 +169,9 @@ const char *metric_title(struct document *document, const char *metric)
     if (strcmp(metric, "exposed_s") == 0) {
         return "exposed time";
     }
+    if (strcmp(metric, "tokens_per_s") == 0) {
+        return "tokens a second";
+    }
     const char *dot = strchr(metric, '.');
     const char *tail = strstr(metric, "completion.time_s.");
     const char *flows = tail ? tail : strstr(metric, "completion.missed");

@@ -83,6 +83,12 @@ static void write_refinement(struct document *document, const json_t *refine)
     write_paragraph(document, TONE_PLAIN, sentence(document, field_text(refine, "text")));
 }
 
+const char *end_phrase(struct document *document, const json_t *end)
+{
+    return json_is_integer(end) ? phrase(document, "%" JSON_INTEGER_FORMAT, json_integer_value(end))
+                                : text_of(end);
+}
+
 static void write_flows(struct document *document, const json_t *flows)
 {
     if (json_array_size(flows) == 0) {
@@ -91,21 +97,19 @@ static void write_flows(struct document *document, const json_t *flows)
     write_heading(document, "Flows");
     struct table table = {.document = document};
     table_words(&table, "op");
-    static const struct column_of_field columns[] = {
-        {"from", "src"}, {"to", "dst"}, {"size", "size_bytes"}, {"starts", "start_s"}};
-    for (size_t c = 0; c < COUNT_OF(columns); c++) {
-        table_numbers(&table, columns[c].title);
+    static const char *const titles[] = {"from", "to", "size", "starts", "takes", "rate"};
+    for (size_t c = 0; c < COUNT_OF(titles); c++) {
+        table_numbers(&table, titles[c]);
     }
-    table_numbers(&table, "takes");
-    table_numbers(&table, "rate");
     size_t limit = is_page(document) ? PAGE_MAX_FLOWS : SIZE_MAX;
     for (size_t i = 0; i < MIN(json_array_size(flows), limit); i++) {
         const json_t *flow = json_array_get(flows, i);
         table_row(&table, false);
         table_field(&table, flow, "op");
-        for (size_t c = 0; c < COUNT_OF(columns); c++) {
-            table_field(&table, flow, columns[c].path);
-        }
+        table_cell(&table, end_phrase(document, field(flow, "src")));
+        table_cell(&table, end_phrase(document, field(flow, "dst")));
+        table_field(&table, flow, "size_bytes");
+        table_field(&table, flow, "start_s");
         table_cell(&table, field(flow, "time_s") ? show_field(flow, "time_s").text : "undelivered");
         table_cell(&table, show(field_number(flow, "size_bytes") / field_number(flow, "time_s"),
                                 UNIT_BIT_RATE)
@@ -130,6 +134,12 @@ static const char *op_verdict(struct document *document, const json_t *op)
         step = "";
     }
     text = joined(document, text, "; ", trace_exposure_phrase(document, op));
+    if (!field(op, "closed_form_s") && field_number(op, "completion.count") > 1) {
+        text = phrase(document, "%s; half of its %s took at most %s, and 99%% at most %s", text,
+                      counted(document, op, "completion.count", "flow"),
+                      show(field_number(op, "completion.time_s.p50"), UNIT_TIME).text,
+                      show(field_number(op, "completion.time_s.p99"), UNIT_TIME).text);
+    }
     double ratio = field_number(op, "time_s") / field_number(op, "closed_form_s");
     if (isfinite(ratio)) {
         struct label relation = ratio >= 2 ? label_printf("%s times", show(ratio, UNIT_NUMBER).text)
@@ -150,7 +160,11 @@ static const char *op_verdict(struct document *document, const json_t *op)
                       text, show_field(op, "estimate.time_s").text);
     }
     const json_t *met = field(op, "deadline_met");
-    if (json_is_boolean(met)) {
+    if (json_is_false(met) && field(op, "completion.missed")) {
+        text = phrase(document, "%s Its deadline of %s a flow was missed by %s of them.", text,
+                      show_field(op, "deadline_s").text,
+                      show_field(op, "completion.missed_share").text);
+    } else if (json_is_boolean(met)) {
         text = phrase(document, "%s Its deadline of %s was %s.", text,
                       show_field(op, "deadline_s").text, json_is_true(met) ? "met" : "missed");
     }

@@ -48,6 +48,8 @@ void write_op(struct document *document, const json_t *op);
 /* The facts that a sweep's table does not already give, without the notes. */
 void write_op_briefly(struct document *document, const json_t *op);
 
+/* A flow's `src` or `dst`: a rank, with no commas in it, or a switch. */
+const char *end_phrase(struct document *document, const json_t *end);
 void write_tail(struct document *document, const json_t *completion);
 void write_tail_by_size(struct document *document, const json_t *classes);
 void write_gap(struct document *document, const json_t *op);

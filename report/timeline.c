@@ -144,7 +144,7 @@ static void add_flows(struct trace *trace, const json_t *flows)
         struct document scratch = {.out = trace->document.out};
         struct span span = {0,
                             phrase(&scratch, "%s from %s", field_text(flow, "op"),
-                                   value_phrase(&scratch, "", field(flow, "src"))),
+                                   end_phrase(&scratch, field(flow, "src"))),
                             field_number(flow, "start_s"), field_number(flow, "time_s")};
         if (i == 0) {
             add_name(trace, "process_name", FLOWS_PROCESS, FLOWS_PROCESS, "flows");
@@ -152,7 +152,7 @@ static void add_flows(struct trace *trace, const json_t *flows)
         if (span.start_s >= 0 && span.time_s >= 0) {
             args.length = 0;
             text_printf(&args, "\"bytes\":%.0f,\"to\":", fmax(field_number(flow, "size_bytes"), 0));
-            add_quoted(&args, value_phrase(&scratch, "", field(flow, "dst")));
+            add_quoted(&args, end_phrase(&scratch, field(flow, "dst")));
             add_overlapping(trace, FLOWS_PROCESS, i, &span, args.failed ? "" : text_chars(&args));
             keep_events(trace);
         }

@@ -82,6 +82,19 @@ static void write_parts(struct document *document, const json_t *topo)
     table_write(&table);
 }
 
+static void write_power_note(struct document *document, const json_t *topo)
+{
+    FOR_EACH (part, i, field(topo, "parts")) {
+        if ((field_is(part, "name", "NIC") || field_is(part, "name", "switch port")) &&
+            field_number(part, "unit_W") == 0) {
+            write_paragraph(document, TONE_QUIET,
+                            "Power leaves out NICs and switch ports until fabric.prices has nic_W "
+                            "and switch_port_W.");
+            return;
+        }
+    }
+}
+
 static void write_fabrics(struct document *document, const json_t *topo)
 {
     static const struct column_of_field columns[] = {{"GPUs", "gpus"},
@@ -94,6 +107,7 @@ static void write_fabrics(struct document *document, const json_t *topo)
                                                      {"power", "power_W"}};
     write_point_table(document, field(topo, "points"), columns, COUNT_OF(columns));
     write_paragraph(document, TONE_PLAIN, sentence(document, field_text(topo, "basis.text")));
+    write_power_note(document, field(topo, "points.0.result"));
     FOR_EACH (point, i, field(topo, "points")) {
         if (field(point, "result.bisection_Bps") && !field_true(point, "result.bisection_exact")) {
             write_fact(document, "note",
@@ -135,4 +149,5 @@ void write_topo(struct document *document, const json_t *topo)
     write_fact(document, "bisection", bisection_phrase(document, topo));
     write_tiers(document, field(topo, "tiers"));
     write_parts(document, topo);
+    write_power_note(document, topo);
 }

@@ -74,16 +74,22 @@ static void draw_heatmap(struct document *document, const json_t *series,
     if (!(chart.duration_s > 0) || !grid_start(&chart, count, bins)) {
         return;
     }
+    bool has_gaps = false;
     for (size_t row = 0; row < count; row++) {
         chart.row_labels[row] = link_phrase(document, field_text(ports[row], "port"));
         for (size_t bin = 0; bin < bins; bin++) {
             double value = value_at(ports[row], quantity->path, bin) /
                            (is_load ? field_number(ports[row], "rate_Bps") : 1);
             chart.cells[row * bins + bin].value = value;
+            has_gaps |= isnan(value);
             chart.full_value = quantity->unit == UNIT_SHARE ? 1 : fmax(chart.full_value, value);
         }
     }
-    grid_write(&chart, quantity->stem, quantity->caption);
+    grid_write(&chart, quantity->stem,
+               joined(document, quantity->caption, " ",
+                      has_gaps ? "A grey line runs until a port was first recorded, on becoming "
+                                 "one of the busiest."
+                               : ""));
 }
 
 static bool are_alike(const json_t *port, const json_t *other, const char *path)

@@ -43,6 +43,8 @@ static void draw_cell(struct figure *figure, const struct grid_chart *chart,
             svg_rect(figure, box, colour.text,
                      phrase(document, "%s: %s at %s", chart->row_labels[row], value.text,
                             show(time_s, UNIT_TIME).text));
+        } else if (isnan(cell.value)) {
+            svg_rect(figure, (struct box){box.x, box.y + 6, box.width, 2}, PALE, "not recorded");
         }
         return;
     }

@@ -51,6 +51,7 @@ void lines_rule(struct line_chart *chart, struct rule rule)
 
 /* What is drawn so far that a label must not cover. */
 struct room {
+    const struct line_chart *chart;
     struct box plot;
     size_t count;
     struct box obstacles[OBSTACLES_MAX];
@@ -69,9 +70,31 @@ static bool overlap(struct box a, struct box b)
            b.y < a.y + a.height;
 }
 
-/* Writes `text` from (x, y) if that place is free. */
+static bool is_crossed(const struct line_chart *chart, struct box box)
+{
+    for (size_t s = 0; s < chart->series_count; s++) {
+        const struct series *series = &chart->series[s];
+        for (size_t p = 1; series->line && p < series->count; p++) {
+            double x0 = axis_px(&chart->x, series->points[p - 1].x);
+            double y0 = axis_px(&chart->y, series->points[p - 1].y);
+            double x1 = axis_px(&chart->x, series->points[p].x);
+            double y1 = axis_px(&chart->y, series->points[p].y);
+            double left = fmax(x0, box.x);
+            double right = fmin(x1, box.x + box.width);
+            double enters = x1 > x0 ? y0 + (y1 - y0) * (left - x0) / (x1 - x0) : y0;
+            double leaves = x1 > x0 ? y0 + (y1 - y0) * (right - x0) / (x1 - x0) : y1;
+            if (left <= right && fmax(enters, leaves) > box.y &&
+                fmin(enters, leaves) < box.y + box.height) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Writes `text` from (x, y) if that place is free; a curve may cross it only `if_need_be`. */
 static bool try_label(struct figure *figure, struct room *room, double x, double y,
-                      const char *text)
+                      const char *text, bool if_need_be)
 {
     struct box box = {x, y - 7, text_width(text), 14};
     bool free = room->count < OBSTACLES_MAX && box.x >= room->plot.x + 2 &&
@@ -80,6 +103,7 @@ static bool try_label(struct figure *figure, struct room *room, double x, double
     for (size_t i = 0; i < room->count && free; i++) {
         free = !overlap(box, room->obstacles[i]);
     }
+    free = free && (if_need_be || !is_crossed(room->chart, box));
     if (free) {
         svg_text(figure, x, y, 0, text);
         occupy(room, box);
@@ -88,15 +112,15 @@ static bool try_label(struct figure *figure, struct room *room, double x, double
 }
 
 static void label_point(struct figure *figure, struct room *room, double x, double y,
-                        const char *label, bool on_line)
+                        const char *label)
 {
     const char *text = shortened(figure->document, label, 36);
     double width = text_width(text);
     const double places[][2] = {{11, 0}, {-width - 11, 0},  {8, -13},          {-width - 8, 14},
                                 {8, 14}, {-width - 8, -13}, {-width / 2, -18}, {-width / 2, 18}};
-    /* A line would run through the two places beside its point. */
-    for (size_t i = on_line ? 2 : 0; i < COUNT_OF(places); i++) {
-        if (try_label(figure, room, x + places[i][0], y + places[i][1], text)) {
+    for (size_t step = 0; step < 2 * COUNT_OF(places); step++) {
+        const double *place = places[step % COUNT_OF(places)];
+        if (try_label(figure, room, x + place[0], y + place[1], text, step >= COUNT_OF(places))) {
             return;
         }
     }
@@ -134,13 +158,13 @@ static void draw_rule(struct figure *figure, struct room *room, const struct lin
         svg_line(figure, plot.x, at, plot.x + plot.width, at, pen, rule->label);
     }
     /* A label says what holds from its rule on, so the other side is the last resort. */
-    for (int step = 0; step < 2 * PLACES; step++) {
-        bool other_side = step >= PLACES;
+    for (int step = 0; step < 3 * PLACES; step++) {
+        bool other_side = step >= 2 * PLACES;
         double along = step % PLACES;
         double x = rule->vertical ? at + (other_side ? -width - 5 : 5)
                                   : plot.x + plot.width - width - 4 - along * 50;
         double y = rule->vertical ? top + 8 + along * LINE_HEIGHT : at + (other_side ? 10 : -9);
-        if (try_label(figure, room, x, y, text)) {
+        if (try_label(figure, room, x, y, text, step >= PLACES)) {
             return;
         }
     }
@@ -231,8 +255,7 @@ static void draw_labels(struct figure *figure, struct room *room, const struct l
             const struct point *point = &chart->series[s].points[p];
             if (point->label) {
                 label_point(figure, room, axis_px(&chart->x, point->x),
-                            axis_px(&chart->y, point->y), point->label,
-                            chart->series[s].line && chart->series[s].count > 1);
+                            axis_px(&chart->y, point->y), point->label);
             }
         }
     }
@@ -272,6 +295,7 @@ void lines_write(struct line_chart *chart, const char *stem, const char *caption
     axis_fit(chart->document, &chart->x, left, right);
     draw_x_axis(&figure, &chart->x, top, bottom);
     draw_y_axis(&figure, &chart->y, left, right);
+    room->chart = chart;
     room->plot = (struct box){left, top, right - left, bottom - top};
     draw_series(&figure, room, chart, false);
     draw_series(&figure, room, chart, true);

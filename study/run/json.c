@@ -111,3 +111,12 @@ struct findings sink_findings(struct json_sink *sink)
 {
     return (struct findings){sink, add_finding};
 }
+
+json_t *json_kept_if(bool whole, json_t *value)
+{
+    if (!whole) {
+        json_decref(value);
+        return NULL;
+    }
+    return value;
+}

@@ -25,3 +25,6 @@ void sink_take_text(const struct json_sink *sink, const char *path, struct text 
 
 /* A string, with '?' for the bytes of text that is not UTF-8, such as a name cut short. */
 json_t *json_text(const char *text);
+
+/* `value` if it is `whole`; else releases it and gives NULL. */
+json_t *json_kept_if(bool whole, json_t *value);

@@ -2,6 +2,7 @@
 
 #include "sim/accounts.h"
 #include "sim/survey.h"
+#include "study/run/json.h"
 #include "study/run/network_series.h"
 
 static bool put(json_t *object, const char *key, json_t *value)
@@ -12,33 +13,29 @@ static bool put(json_t *object, const char *key, json_t *value)
 /* Gives up the array if the item cannot be added. */
 static json_t *append(json_t *array, json_t *item)
 {
-    if (json_array_append_new(array, item) != 0) {
-        json_decref(array);
-        return NULL;
-    }
-    return array;
+    return json_kept_if(json_array_append_new(array, item) == 0, array);
 }
 
-static json_t *deepest_port(const struct engine *engine, int64_t peak_bytes)
+static bool add_deepest_port(json_t *network, const struct engine *engine, int64_t peak_bytes)
 {
     const struct fabric *fabric = engine_setup_of(engine)->fabric;
     for (uint32_t port = 0; peak_bytes > 0 && port < port_count(fabric); port++) {
         struct port_totals totals = engine_port_totals(engine, port);
         if (totals.of_switch && totals.peak_queue_bytes == peak_bytes) {
-            return json_string(port_name(fabric, port).text);
+            return put(network, "peak_queue_port", json_string(port_name(fabric, port).text));
         }
     }
-    return NULL;
+    return true;
 }
 
-static json_t *channel_json(const struct engine *engine)
+static bool add_channel(json_t *network, const struct engine *engine)
 {
     struct channel_totals totals = engine_channel_totals(engine);
-    return totals.attempts == 0
-               ? NULL
-               : json_pack("{sI sI sI sI}", "slots", (json_int_t)totals.slots, "attempts",
-                           (json_int_t)totals.attempts, "successes", (json_int_t)totals.successes,
-                           "collisions", (json_int_t)totals.collisions);
+    return totals.attempts == 0 ||
+           put(network, "channel",
+               json_pack("{sI sI sI sI}", "slots", (json_int_t)totals.slots, "attempts",
+                         (json_int_t)totals.attempts, "successes", (json_int_t)totals.successes,
+                         "collisions", (json_int_t)totals.collisions));
 }
 
 static json_t *totals_json(const struct engine *engine)
@@ -49,17 +46,17 @@ static json_t *totals_json(const struct engine *engine)
     const struct engine_setup *setup = engine_setup_of(engine);
     const struct network_spec *network = setup->network;
     struct network_totals totals = engine_totals(engine);
-    return json_pack(
-        "{sI sI sI sI sI sI so* sf ss sb sI so*}", /* in the order of the manual */
-        "chunk_hops", (json_int_t)totals.chunk_hops, "pauses", (json_int_t)totals.pauses,
-        "ecn_marks", (json_int_t)totals.ecn_marks, "drops", (json_int_t)totals.drops,
-        "retransmitted_bytes", (json_int_t)totals.retransmitted_bytes, "peak_queue_bytes",
-        (json_int_t)totals.peak_queue_bytes, "peak_queue_port",
-        deepest_port(engine, totals.peak_queue_bytes), "peak_buffer_share",
+    json_t *object = json_pack(
+        "{sI sI sI sI sI sI sf ss sb sI}", "chunk_hops", (json_int_t)totals.chunk_hops, "pauses",
+        (json_int_t)totals.pauses, "ecn_marks", (json_int_t)totals.ecn_marks, "drops",
+        (json_int_t)totals.drops, "retransmitted_bytes", (json_int_t)totals.retransmitted_bytes,
+        "peak_queue_bytes", (json_int_t)totals.peak_queue_bytes, "peak_buffer_share",
         engine_peak_buffer_share(engine), "buffer_limit", limits[network->flow_control],
         "queues_physical", engine_chunk_bytes(network, setup->chunk_bytes) == network->mtu_bytes,
-        "watchdog_trips", (json_int_t)engine_watchdog_trips(engine), "channel",
-        channel_json(engine));
+        "watchdog_trips", (json_int_t)engine_watchdog_trips(engine));
+    return json_kept_if(add_deepest_port(object, engine, totals.peak_queue_bytes) &&
+                            add_channel(object, engine),
+                        object);
 }
 
 static json_t *storm_json(struct engine *engine)
@@ -87,12 +84,14 @@ static json_t *storm_json(struct engine *engine)
                                             port_name(fabric, victim->port).text, "paused_s",
                                             ps_to_s(victim->paused_ps)));
     }
-    return json_pack("{ss si si si si so sI so so*}", "root_port",
-                     port_name(fabric, storm.root_port).text, "depth", (int)storm.depth, "size",
-                     (int)storm.size, "tree_count", (int)storm.tree_count, "paused_port_count",
-                     (int)storm.paused_port_count, "ports", ports, "victim_count",
-                     (json_int_t)storm.victim_count, "victims", victims, "connections_unexamined",
-                     storm.unexamined ? json_integer((json_int_t)storm.unexamined) : NULL);
+    json_t *object =
+        json_pack("{ss si si si si so sI so}", "root_port", port_name(fabric, storm.root_port).text,
+                  "depth", (int)storm.depth, "size", (int)storm.size, "tree_count",
+                  (int)storm.tree_count, "paused_port_count", (int)storm.paused_port_count, "ports",
+                  ports, "victim_count", (json_int_t)storm.victim_count, "victims", victims);
+    return json_kept_if(!storm.unexamined || put(object, "connections_unexamined",
+                                                 json_integer((json_int_t)storm.unexamined)),
+                        object);
 }
 
 static bool add_deadlock(json_t *result, const struct engine *engine)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "sim/survey.h"
+#include "study/run/json.h"
 
 /* Adds a value to the object's array of that name, which is made if need be. */
 static bool extend(json_t *object, const char *key, json_t *value)
@@ -25,15 +26,6 @@ static json_t *share(double part_s, double whole_s)
     return json_real(whole_s > 0 ? round(fmin(part_s / whole_s, 1) * 1024) / 1024 : 0);
 }
 
-static json_t *kept_if(bool fits, json_t *object)
-{
-    if (!fits) {
-        json_decref(object);
-        return NULL;
-    }
-    return object;
-}
-
 static json_t *port_json(const struct engine *engine, const struct series_view *series,
                          const struct port_series *port)
 {
@@ -52,7 +44,7 @@ static json_t *port_json(const struct engine *engine, const struct series_view *
                extend(object, "paused_share",
                       known ? share((double)port->paused_s[bin], width_s) : json_null());
     }
-    return kept_if(fits, object);
+    return json_kept_if(fits, object);
 }
 
 static float deepest_queue_bytes(const struct series_view *series, uint32_t index)
@@ -93,7 +85,7 @@ json_t *network_series_json(const struct engine *engine, uint32_t most_ports)
         fits = extend(object, "ports", port_json(engine, &series, &series.ports[index]));
     }
     free(taken);
-    return kept_if(fits, object);
+    return json_kept_if(fits, object);
 }
 
 json_t *network_links_json(const struct engine *engine)
@@ -115,5 +107,5 @@ json_t *network_links_json(const struct engine *engine)
                extend(object, "paused_s", json_real(ps_to_s(totals.paused_ps))) &&
                extend(object, "peak_queue_bytes", json_integer(totals.peak_queue_bytes));
     }
-    return kept_if(fits, object);
+    return json_kept_if(fits, object);
 }

@@ -1,6 +1,7 @@
 /* Prepares a scenario, and checks or runs it. */
 #include "study/run/study.h"
 
+#include "study/scenario/screen.h"
 #include "workload/tenants.h"
 
 /* Past this, the list alone would take gigabytes. */
@@ -22,6 +23,9 @@ static bool prepare(struct study *study, struct error *error)
 {
     struct scenario *scenario = study->scenario;
     uint64_t seed = (uint64_t)scenario->run.seed;
+    if (!scenario_screen(scenario, CHUNK_HOPS_MAX, error)) {
+        return false;
+    }
     study->fabric = fabric_build(&scenario->node, &scenario->fabric, &scenario->wire, seed,
                                  &study->warnings, error);
     if (!study->fabric) {

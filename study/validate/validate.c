@@ -140,6 +140,9 @@ static json_t *run_row(struct validation *run, const struct nccl_row *row)
     bool ready = copy && (item.failed ? FAIL_MEMORY(run->error)
                                       : document_set_text(copy, "workload", item.chars, &origin,
                                                           run->error));
+    /* Jobs go with the workload that is replaced. */
+    ready = ready && (!document_get(copy, "jobs") ||
+                      document_set_text(copy, "jobs", "null", &origin, run->error));
     struct scenario *scenario = ready ? document_scenario(copy, NULL, run->error) : NULL;
     struct run_options options = {.progress = on_progress, .context = run};
     json_t *result = scenario ? study_run(scenario, &options, run->error) : NULL;
@@ -193,8 +196,10 @@ static bool simulate(struct validation *run, const struct nccl_row *measured, js
                             (uint64_t)measured->root);
     uint32_t same = map_get(&run->simulated, key);
     if (same != NO_INDEX) {
-        return json_object_update_missing(row, json_array_get(run->rows, same)) == 0 ||
-               FAIL_MEMORY(run->error);
+        /* Jansson does not report a key that it failed to add. */
+        json_t *earlier = json_array_get(run->rows, same);
+        json_object_update_missing(row, earlier);
+        return json_object_size(row) == json_object_size(earlier) || FAIL_MEMORY(run->error);
     }
     json_t *result = run_row(run, measured);
     if (!result) {

@@ -146,6 +146,16 @@ static void running_out_of_memory_exits_3(void)
                3, "out of memory");
 }
 
+static void a_timeline_replaces_neither_the_input_nor_the_result(void)
+{
+    shell(SMALL, "cat > mine.yaml; weft run mine.yaml --out kept");
+    CHECK_EXIT(shell(NULL, "weft run mine.yaml --timeline ./mine.yaml"), 2, "is the input");
+    CHECK_EXIT(shell(NULL, "weft report kept --timeline kept/result.json"), 2, "is the input");
+    CHECK_EXIT(shell(NULL, "weft run mine.yaml --out new --timeline new/result.json"), 2,
+               "for the report");
+    CHECK_EXIT(shell(NULL, "weft run mine.yaml --out new --timeline new/timeline.json"), 0, "");
+}
+
 TEST_MAIN(TEST(out_holds_the_result_and_its_report),
           TEST(a_path_that_cannot_be_written_is_refused_before_the_run),
           TEST(bad_input_leaves_no_folder_behind),
@@ -156,4 +166,5 @@ TEST_MAIN(TEST(out_holds_the_result_and_its_report),
           TEST(results_saved_in_format_1_still_open), TEST(what_is_not_a_result_is_refused),
           TEST(the_timeline_is_written_by_run_and_by_report),
           TEST(validate_reads_back_the_table_that_a_sweep_prints),
-          TEST(output_that_cannot_be_taken_exits_3), TEST(running_out_of_memory_exits_3))
+          TEST(output_that_cannot_be_taken_exits_3), TEST(running_out_of_memory_exits_3),
+          TEST(a_timeline_replaces_neither_the_input_nor_the_result))

@@ -64,6 +64,8 @@ static void the_page_of_8192_hosts_is_folded_and_under_5_mb(void)
     CHECK_BETWEEN(strlen(found), 1, 5e6);
     CHECK_CONTAINS(found, ">8,192 NICs<");
     CHECK_CONTAINS(found, "It is folded");
+    /* Of so many ports, most are followed only once they are busy. */
+    CHECK_CONTAINS(found, "<title>not recorded<");
 }
 
 static void a_sweeps_figure_follows_what_it_varies(void)
@@ -236,6 +238,15 @@ static void slices_on_a_track_of_the_timeline_never_overlap_as_perfetto_reads_th
     CHECK_EQUAL(slices, 200 * (1 + 3) + 500);
 }
 
+static void the_verdict_on_traffic_gives_its_tail_and_the_share_that_was_late(void)
+{
+    const char *found = written(PAIR "workload: [{op: traffic, from: 0, to: 1, period: 10ms, size: "
+                                     "1KB, duration: 40ms, deadline: 1us}]\n",
+                                "");
+    CHECK_CONTAINS(found, "half of its 4 flows took at most 2 us");
+    CHECK_CONTAINS(found, "Its deadline of 1 us a flow was missed by 100% of them.");
+}
+
 TEST_MAIN(TEST(a_storm_is_drawn_with_its_tree_its_links_and_its_series),
           TEST(each_fabric_is_drawn_in_its_own_shape),
           TEST(the_page_of_8192_hosts_is_folded_and_under_5_mb),
@@ -250,4 +261,5 @@ TEST_MAIN(TEST(a_storm_is_drawn_with_its_tree_its_links_and_its_series),
           TEST(a_short_deep_queue_is_drawn_beside_links_that_are_always_busy),
           TEST(a_repeated_op_shows_its_formula_times_the_count_and_the_flags_that_ran_it),
           TEST(a_send_that_was_cut_short_is_not_said_to_have_been_sent),
-          TEST(slices_on_a_track_of_the_timeline_never_overlap_as_perfetto_reads_them))
+          TEST(slices_on_a_track_of_the_timeline_never_overlap_as_perfetto_reads_them),
+          TEST(the_verdict_on_traffic_gives_its_tail_and_the_share_that_was_late))

@@ -111,11 +111,13 @@ static void a_training_step_is_split_into_its_parts_and_jobs_show_their_slowdown
 
 static void a_fabric_lists_its_parts_and_says_when_its_bisection_is_not_exact(void)
 {
-    CHECK_SHOWS(parse_quoted("{'topology':'file','gpus':4,'bisection_Bps':1e11,'cost_usd':3000,"
-                             "'tiers':[{'tier':1,'name':'leaf','oversubscription':4}],"
-                             "'parts':[{'name':'NIC','count':4,'unit_usd':750,'cost_usd':3000}]}"),
-                REPORT_TOPO, "100 GB/s one way (the least cut found", "4:1", "$750  $3,000",
-                "total");
+    CHECK_SHOWS(
+        parse_quoted(
+            "{'topology':'file','gpus':4,'bisection_Bps':1e11,'cost_usd':3000,"
+            "'tiers':[{'tier':1,'name':'leaf','oversubscription':4}],"
+            "'parts':[{'name':'NIC','count':4,'unit_usd':750,'cost_usd':3000,'unit_W':0}]}"),
+        REPORT_TOPO, "100 GB/s one way (the least cut found", "4:1", "$750  $3,000", "total",
+        "Power leaves out NICs");
 }
 
 static void columns_align_under_wide_and_combining_characters(void)

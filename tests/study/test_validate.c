@@ -20,8 +20,10 @@ static bool cancel(void *context, double share_done)
 static json_t *validate(const char *log, const char *op, bool cancels, struct error *error)
 {
     struct scratch scratch = scratch_open();
-    struct document *document = document_from_text(
-        CLUSTER "workload: [{op: compute, time: 1s}]\nrun: {chunk: 1MB}", NULL, error);
+    struct document *document =
+        document_from_text(CLUSTER "jobs: [{name: a, gpus: 1}]\nworkload: [{op: compute, time: 1s, "
+                                   "job: a}]\nrun: {chunk: 1MB}",
+                           NULL, error);
     REQUIRE(document != NULL);
     struct run_options options = {.progress = cancels ? cancel : NULL};
     json_t *result =
