@@ -1,6 +1,7 @@
 #include "cli/supervisor.h"
 
 #include <signal.h>
+#include <unistd.h>
 
 static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
 {
@@ -8,6 +9,27 @@ static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
     (void)events;
     struct supervisor *supervisor = watcher->data;
     supervisor->interrupted = true;
+}
+
+static void handle(int number, void (*handler)(int))
+{
+    sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
+}
+
+static void let_interrupt_kill(int number)
+{
+    (void)number;
+    handle(SIGINT, SIG_DFL);
+}
+
+/* The loop hears of a signal only when it is polled, which a huge run may not do for a while. So a
+ * second Ctrl-C kills, but not at once: programs such as timeout send each signal twice. */
+static void on_first_interrupt(int number)
+{
+    handle(SIGINT, SIG_IGN);
+    handle(SIGALRM, let_interrupt_kill);
+    alarm(1);
+    ev_feed_signal(number);
 }
 
 bool supervisor_start(struct supervisor *supervisor, const char *activity, struct error *error)
@@ -27,6 +49,7 @@ bool supervisor_start(struct supervisor *supervisor, const char *activity, struc
         watcher->data = supervisor;
         ev_signal_start(supervisor->loop, watcher);
     }
+    handle(SIGINT, on_first_interrupt);
     return true;
 }
 

@@ -115,6 +115,7 @@ static void a_fault_is_refused_with_its_line(void)
         {TWO("send 1b to 1 tag 2\n", "recv 1b from 0 tag 1\n"), ":6:", "has no send: with tag 1"},
         {TWO("send 9b to 1\n", "recv 8b from 0\n"), ":6:", "receives 8 bytes, but rank 0's line 3"},
         {TWO("", "recv 1b from -1\n"), ":5:", "1 receives, its line 5 among them, but 0 sends"},
+        {TWO("send 9b to 1\n", "recv 8b from -1\n"), ":3:", "rank 1 receives at most 8"},
         {TWO("send 1b to 0\n", ""), ":3:", "sends to itself"},
         {TWO("send 1b to 2\n", ""), ":3:", "give a rank from 0 to 1"},
         {TWO("send 1kb to 1\n", ""), ":3:", "'1kb' is not a size"},

@@ -272,6 +272,19 @@ static void a_ring_stands_in_for_a_sliced_tensor_algorithm_at_its_closed_form(vo
     CHECK(number_at(exact, "work.transfers") > 1e7);
 }
 
+/* NCCL's rings on 1,024 ranks have a million transfers each, for every bucket. */
+static void an_algorithm_that_is_slow_to_simulate_gets_a_warning(void)
+{
+#define WIDE_STEP(algorithm)                                                                       \
+    "node: h100\nfabric: {topology: rail, nodes: 128}\n" STEP(                                     \
+        "model: llama3-70b, sharding: fsdp, algorithm: " algorithm)
+    CHECK_CONTAINS(text_at(simulate_check(WIDE_STEP("nccl")), "warnings.0"),
+                   "algorithm: auto needs far fewer");
+    json_t *quick = simulate_check(WIDE_STEP("auto"));
+    CHECK(number_at(quick, "work.transfers") < 1e7 &&
+          json_array_size(json_at(quick, "warnings")) == 0);
+}
+
 static void the_resolved_scenario_runs_again_to_the_same_result(void)
 {
     json_t *first = command_run(
@@ -362,6 +375,7 @@ TEST_MAIN(TEST(memory_does_not_grow_with_the_steps),
           TEST(tensor_groups_may_have_an_algorithm_of_their_own),
           TEST(the_largest_step_is_planned_in_a_few_million_transfers),
           TEST(a_ring_stands_in_for_a_sliced_tensor_algorithm_at_its_closed_form),
+          TEST(an_algorithm_that_is_slow_to_simulate_gets_a_warning),
           TEST(the_resolved_scenario_runs_again_to_the_same_result),
           TEST(a_step_cut_short_reports_its_compute_so_far),
           TEST(impossible_steps_are_refused_with_their_key))

@@ -126,20 +126,36 @@ static bool pair_route(const struct trace_builder *builder, const struct end *en
     return true;
 }
 
-/* Only a run shows what a wildcard takes, so all that can be checked is the count. */
+/* Only a run shows what a wildcard takes, so all that can be checked is the count, and that the
+ * largest message fits somewhere. */
 static bool count_wild(const struct trace_builder *builder, const struct end *ends, size_t count,
                        const struct end *wild)
 {
+    const struct trace *trace = builder->trace;
+    const struct end *largest = NULL;
+    int64_t room_bytes = 0;
     size_t sends = 0;
-    for (size_t i = 0; i < count; i++) {
-        sends += ends[i].op->kind == TRACE_SEND;
+    for (const struct end *end = ends; end < ends + count; end++) {
+        if (end->op->kind != TRACE_SEND) {
+            room_bytes = MAX(room_bytes, end->op->amount);
+        } else if (sends++ == 0 || end->op->amount > largest->op->amount) {
+            largest = end;
+        }
     }
     builder->plan->has_wildcards = true;
-    return 2 * sends == count ||
-           FAIL_OP(builder, builder->trace->programs[wild->to].path, wild->op,
-                   "rank %u has %zu receives, its %s among them, but %zu sends go to it; make the "
-                   "two agree",
-                   wild->to, count - sends, trace_op_label(builder->trace, wild->op).text, sends);
+    if (2 * sends != count) {
+        return FAIL_OP(
+            builder, trace->programs[wild->to].path, wild->op,
+            "rank %u has %zu receives, its %s among them, but %zu sends go to it; make the "
+            "two agree",
+            wild->to, count - sends, trace_op_label(trace, wild->op).text, sends);
+    }
+    return !largest || largest->op->amount <= room_bytes ||
+           FAIL_OP(builder, trace->programs[largest->from].path, largest->op,
+                   "rank %u's %s sends %" PRId64 " bytes, but rank %u receives at most %" PRId64
+                   "; make the two agree",
+                   largest->from, trace_op_label(trace, largest->op).text, largest->op->amount,
+                   wild->to, room_bytes);
 }
 
 static bool pair_destination(const struct trace_builder *builder, const struct end *ends,

@@ -6,6 +6,7 @@
 
 /* In a step, for one kind of call. */
 #define AFFORDABLE_TRANSFERS 4e6
+#define SLOW_TRANSFERS 4e7
 #define NEARLY_AS_FAST 1.05
 
 struct option {
@@ -94,11 +95,28 @@ static bool is_named(const struct chosen *algorithm, const char *name)
     return strcmp(algorithm->kind->name, name) == 0;
 }
 
-static bool use_tensor_algorithm(const struct training *training, struct call *call,
-                                 const struct collective_request *request, struct error *error)
+static void warn_if_slow(const struct plan *plan, const struct training *training,
+                         const struct call *call, const struct option *option)
+{
+    if (!call->stand_in.algorithm &&
+        option->transfers * calls_in_step(training, call) > SLOW_TRANSFERS) {
+        warn(plan->site->warnings,
+             "%s: %s takes the %s groups over %s transfers a step, which is slow to simulate; %s "
+             "needs far fewer",
+             plan->item->name, call->algorithm.kind->name, training->teams[call->team].label,
+             format_count(SLOW_TRANSFERS).text,
+             call->team == TEAM_TENSOR ? "tensor_algorithm: ring" : "algorithm: auto");
+    }
+}
+
+static bool use_tensor_algorithm(const struct plan *plan, const struct training *training,
+                                 struct call *call, const struct collective_request *request,
+                                 struct error *error)
 {
     call->algorithm = training->spec->tensor_algorithm;
-    if (try_option(*request, &(struct option){.algorithm = call->algorithm}, error)) {
+    struct option option = {.algorithm = call->algorithm};
+    if (try_option(*request, &option, error)) {
+        warn_if_slow(plan, training, call, &option);
         return true;
     }
     error->key[0] = '\0';
@@ -141,13 +159,15 @@ bool training_choose_algorithm(struct plan *plan, const struct training *trainin
     const struct chosen *asked = &training->spec->algorithm;
     bool tensor = call->team == TEAM_TENSOR;
     if (tensor && training->spec->tensor_algorithm.kind) {
-        return use_tensor_algorithm(training, call, request, error);
+        return use_tensor_algorithm(plan, training, call, request, error);
     }
     if (!is_named(asked, "auto") && !(tensor && is_named(asked, "nccl"))) {
         call->algorithm = *asked;
         struct option option = {.algorithm = *asked};
         if (try_option(*request, &option, error)) {
-            return !tensor || stand_in_if_slow(plan, training, call, request, &option, error);
+            bool ok = !tensor || stand_in_if_slow(plan, training, call, request, &option, error);
+            warn_if_slow(plan, training, call, &option);
+            return ok;
         }
         /* One that reduces, but not on this fabric, is a mistake. */
         if (error->kind != ERROR_INPUT ||
