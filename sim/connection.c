@@ -93,6 +93,12 @@ static bool open_transport(struct engine *engine, struct connection *connection,
     return true;
 }
 
+static bool starts_on_nvlink(const struct engine *engine, const struct path *path)
+{
+    return path->first_lane < LANE_NONE &&
+           port_class(engine->fabric, lane_port(engine, path->first_lane))->medium == MEDIUM_NVLINK;
+}
+
 /* One for each queue pair; and where chunks spread, for each port that they can set out on. */
 static uint32_t open_parts(struct engine *engine, const struct send *send)
 {
@@ -132,6 +138,7 @@ static uint32_t open_parts(struct engine *engine, const struct send *send)
         if (planned) {
             path_open(engine, &connection->path, send->traffic_class, spreads, part);
         }
+        connection->on_nvlink = !networked && starts_on_nvlink(engine, &connection->path);
         if (!open_transport(engine, connection, send->rate_cap_Bps, networked)) {
             return NO_INDEX;
         }

@@ -26,6 +26,10 @@ static struct framing framing_of(const struct engine *engine)
                         (engine->control ? engine->control->telemetry_bytes : 0),
         .chunk_packets = (uint32_t)(engine_chunk_bytes(network, engine->setup.chunk_bytes) /
                                     network->mtu_bytes)};
+    framing.nvlink_chunk_packets =
+        MAX(framing.chunk_packets,
+            (uint32_t)(engine_chunk_bytes(network, engine->setup.nvlink_chunk_bytes) /
+                       network->mtu_bytes));
     framing.full_bytes = framing.mtu_bytes + framing.header_bytes;
     framing.ack_bytes = MAX((uint32_t)network->ack_bytes, framing.header_bytes);
     return framing;
@@ -55,10 +59,6 @@ static void take_setup(struct engine *engine, const struct engine_setup *setup)
     engine->framing = framing_of(engine);
     engine->loses_packets = links_lose_packets(engine);
     engine->slowest_Bps = HUGE_VAL;
-    if (engine->framing.chunk_packets > 1) {
-        engine->allowance_bytes =
-            2 * (int64_t)engine->framing.chunk_packets * engine->framing.full_bytes;
-    }
 }
 
 static bool build(struct engine *engine, struct error *error)

@@ -27,10 +27,11 @@ struct engine_setup {
     const struct fault_spec *faults;
     size_t fault_count;
     uint64_t seed;
-    int64_t chunk_bytes;      /* see engine_chunk_bytes() */
-    int64_t time_limit_ps;    /* KEY_UNSET for none */
-    uint32_t traffic_classes; /* the highest in use, plus one */
-    bool endless_buffers;     /* no flow control, congestion control or overflow */
+    int64_t chunk_bytes;        /* see engine_chunk_bytes() */
+    int64_t nvlink_chunk_bytes; /* if larger, for connections that never leave NVLink */
+    int64_t time_limit_ps;      /* KEY_UNSET for none */
+    uint32_t traffic_classes;   /* the highest in use, plus one */
+    bool endless_buffers;       /* no flow control, congestion control or overflow */
     struct engine_listener listener;
 };
 

@@ -300,9 +300,9 @@ int64_t forward_run(struct engine *engine, int *budget)
         FEW_RINGS = 5
     }; /* enough for one class of link with ACKs and pauses */
     uint32_t ring_count = engine->events.ring_count;
-    bool plain = ring_count <= FEW_RINGS && engine->lane_shift == 0 && !engine->allowance_bytes &&
-                 !engine->uses_credits && !engine->reroutes &&
-                 engine->network->pfc.watchdog_ps == KEY_UNSET;
+    bool plain = ring_count <= FEW_RINGS && engine->lane_shift == 0 &&
+                 engine->framing.nvlink_chunk_packets == 1 && !engine->uses_credits &&
+                 !engine->reroutes && engine->network->pfc.watchdog_ps == KEY_UNSET;
     return plain ? run_rings(engine, budget, FEW_RINGS, false)
                  : run_rings(engine, budget, ring_count, true);
 }

@@ -142,6 +142,16 @@ static struct buffer buffer_of(const struct engine *engine, uint32_t vertex, uin
     return buffer;
 }
 
+/* What a lane may hold outside the buffer, for trains that only pass through. */
+static int64_t allowance_bytes(const struct engine *engine, uint32_t port)
+{
+    const struct framing *framing = &engine->framing;
+    int64_t packets = port_class(engine->fabric, port)->medium == MEDIUM_NVLINK
+                          ? framing->nvlink_chunk_packets
+                          : framing->chunk_packets;
+    return packets > 1 ? 2 * packets * framing->full_bytes : 0;
+}
+
 /* Never less than a round trip, so that a lone flow fills the link. */
 static int64_t credit_of(const struct engine *engine, uint32_t port)
 {
@@ -151,7 +161,7 @@ static int64_t credit_of(const struct engine *engine, uint32_t port)
     double trip_bytes = trip_ps / (double)wire->full.hold.time_ps * engine->framing.full_bytes;
     int64_t share_bytes = engine->buffers[port_to(engine->fabric, port)].size_bytes;
     return MAX(share_bytes, (int64_t)MIN(trip_bytes, (double)SIZE_MAX_BYTES)) +
-           engine->allowance_bytes;
+           allowance_bytes(engine, port);
 }
 
 static uint8_t duties_of(const struct engine *engine, const struct port *port, enum guard guard)
@@ -186,7 +196,7 @@ static void build_port(struct engine *engine, uint32_t index)
     struct lane lane = {.first = NO_INDEX,
                         .last_sender = NO_INDEX,
                         .buffer = &engine->buffers[port_to(fabric, index)],
-                        .held_bytes = -engine->allowance_bytes,
+                        .held_bytes = -allowance_bytes(engine, index),
                         .guard = (uint8_t)guard};
     for (uint32_t place = 0; place <= engine->lane_mask; place++) {
         engine->lanes[port_lane(engine, index, place)] = lane;

@@ -98,9 +98,9 @@ static int64_t patience_ps(const struct engine *engine)
                                             engine->framing.full_bytes / link->rate_Bps);
         }
     }
-    longest_s +=
-        ps_to_s(engine->network->switch_delay_ps) +
-        engine->framing.chunk_packets * (double)engine->framing.full_bytes / engine->slowest_Bps;
+    longest_s += ps_to_s(engine->network->switch_delay_ps) +
+                 engine->framing.nvlink_chunk_packets * (double)engine->framing.full_bytes /
+                     engine->slowest_Bps;
     double timers_s = ps_to_s(engine->timeout_ps) * (1 << TIMEOUT_DOUBLINGS) +
                       ps_to_s(MAX(engine->network->pfc.watchdog_ps, 0));
     /* Under random loss, enough tries that some round trip all but surely survives. */

@@ -59,15 +59,17 @@ void sender_unlist(struct engine *engine, uint32_t lane, uint32_t index)
 }
 
 /* Chunks are near-equal, since a short last one would always take the same path. */
-HOT struct chunk cut(const struct engine *engine, const struct message *message, int64_t offset,
-                     int64_t most_bytes)
+HOT struct chunk cut(const struct engine *engine, const struct connection *connection,
+                     const struct message *message, int64_t offset, int64_t most_bytes)
 {
     const struct framing *framing = &engine->framing;
     int64_t left_bytes = message->end_offset - offset;
     int64_t packets = 1;
-    if (framing->chunk_packets > 1) {
+    if (framing->nvlink_chunk_packets > 1) {
+        int64_t most =
+            connection->on_nvlink ? framing->nvlink_chunk_packets : framing->chunk_packets;
         int64_t left = divide_up(left_bytes, framing->mtu_bytes);
-        packets = divide_up(left, divide_up(left, framing->chunk_packets));
+        packets = divide_up(left, divide_up(left, most));
         packets = MIN(packets, divide_up(MIN(most_bytes, left_bytes), framing->mtu_bytes));
     }
     int64_t payload_bytes = message->empty ? 0 : MIN(packets * framing->mtu_bytes, left_bytes);
@@ -89,7 +91,7 @@ static void note_leaving(struct engine *engine, const struct connection *connect
 HOT struct chunk cut_next(struct engine *engine, struct connection *connection, int64_t most_bytes)
 {
     struct message *message = message_at(engine, connection->sending);
-    struct chunk chunk = cut(engine, message, connection->next_offset, most_bytes);
+    struct chunk chunk = cut(engine, connection, message, connection->next_offset, most_bytes);
     if (chunk.packets > 1 && connection->transport != NO_INDEX) {
         /* Under a cap, a train's last packet is ready only when it would be on its own. */
         double ahead_bytes = (double)(chunk.packets - 1) * engine->framing.mtu_bytes;
@@ -115,7 +117,7 @@ static struct chunk cut_again(struct engine *engine, const struct connection *co
     while (message->end_offset <= range.start) {
         message = message_at(engine, message->next);
     }
-    struct chunk chunk = cut(engine, message, range.start, range.end - range.start);
+    struct chunk chunk = cut(engine, connection, message, range.start, range.end - range.start);
     chunk.kind = transport->must_poll ? CHUNK_DATA_POLLS : CHUNK_DATA_WANTS_ACK;
     transport->must_poll = false;
     ranges_drop_below(&engine->ranges, &transport->resend,

@@ -115,8 +115,8 @@ struct engine {
     size_t hop_count, hop_capacity;
     uint32_t own_lane; /* unguarded and unwired: where a chunk made here came from */
     bool uses_credits;
-    bool outgrows_cache;     /* so prefetching pays */
-    int64_t allowance_bytes; /* that a lane may hold outside the buffer, for chunks that pass */
+    bool outgrows_cache; /* so prefetching pays */
+
     double peak_buffer_share;
     struct network_totals totals;
 

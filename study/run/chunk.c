@@ -8,6 +8,7 @@
 #define AUTO_CHUNK_HOPS 1e7
 #define AUTO_TRANSFERS 1e6
 #define LOCAL_LINKS 2
+#define NVLINK_FACTOR_MAX 16
 #define SENT_BYTES_MAX 4e18
 
 static uint32_t path_links(struct router *router, const struct fabric *fabric,
@@ -105,11 +106,39 @@ bool study_set_slices(struct study *study, double share, struct error *error)
            add_up_work(study, error);
 }
 
+static bool has_nvlink(const struct fabric *fabric)
+{
+    for (uint32_t i = 0; i < fabric->class_count; i++) {
+        if (fabric->classes[i].medium == MEDIUM_NVLINK) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* NVLink has no paths to choose and no congestion control, so its time hardly depends on the chunk.
+ * Where it carries most of the work, longer trains on it buy shorter ones on the network. */
+int64_t study_nvlink_chunk_bytes(const struct study *study, int64_t chunk_bytes)
+{
+    const struct work *work = &study->work;
+    const struct network_spec *network = &study->scenario->network;
+    if (study->scenario->run.chunk_bytes != CHUNK_AUTO || work->network_bytes <= 0 ||
+        !has_nvlink(study->fabric)) {
+        return chunk_bytes;
+    }
+    double dominance =
+        LOCAL_LINKS * work->local_bytes / (study->network_links * work->network_bytes);
+    double coarseness = (double)chunk_bytes / (double)(FINE_PACKETS * network->mtu_bytes);
+    double factor = fmin(fmin(dominance * dominance, coarseness), NVLINK_FACTOR_MAX);
+    return engine_chunk_bytes(network, (int64_t)((double)chunk_bytes * fmax(factor, 1)));
+}
+
 double study_chunk_hops(const struct study *study, int64_t chunk_bytes)
 {
     const struct work *work = &study->work;
     double chunk = (double)chunk_bytes;
-    return LOCAL_LINKS * fmax(work->local_transfers, work->local_bytes / chunk) +
+    double local_chunk = (double)study_nvlink_chunk_bytes(study, chunk_bytes);
+    return LOCAL_LINKS * fmax(work->local_transfers, work->local_bytes / local_chunk) +
            study->network_links * fmax(work->network_transfers, work->network_bytes / chunk);
 }
 
@@ -130,9 +159,19 @@ static int64_t auto_chunk_bytes(const struct study *study)
     if (fabric_has_shared_channel(study->fabric)) {
         return network->mtu_bytes;
     }
-    double byte_hops = LOCAL_LINKS * work->local_bytes + study->network_links * work->network_bytes;
-    double wanted = fmin(byte_hops / AUTO_CHUNK_HOPS, (double)work->largest_transfer_bytes);
-    return (int64_t)ceil(wanted / (double)network->mtu_bytes) * network->mtu_bytes;
+    /* Bisects for the fewest packets that keep to the budget. */
+    int64_t too_few = 0;
+    int64_t enough =
+        MIN(divide_up(work->largest_transfer_bytes, network->mtu_bytes), CHUNK_MAX_PACKETS);
+    while (enough - too_few > 1) {
+        int64_t packets = (too_few + enough) / 2;
+        int64_t bytes = packets * network->mtu_bytes;
+        double hops =
+            LOCAL_LINKS * work->local_bytes / (double)study_nvlink_chunk_bytes(study, bytes) +
+            study->network_links * work->network_bytes / (double)bytes;
+        *(hops > AUTO_CHUNK_HOPS ? &too_few : &enough) = packets;
+    }
+    return enough * network->mtu_bytes;
 }
 
 static bool check_effort(const struct study *study, struct error *error)

@@ -17,8 +17,7 @@
 #define TRANSFER_HOPS 4  /* a transfer costs about this many hops, whatever its chunks */
 #define CALM_CHANGE 0.002
 #define MOVING_CHANGE 0.03
-#define FINE_PACKETS 16 /* pauses and congestion control bear chunks of this many */
-#define FIGURES 3       /* of a job: its time, and its flows' median and 99th percentile */
+#define FIGURES 3 /* of a job: its time, and its flows' median and 99th percentile */
 
 struct history {
     double *figures; /* of the last pass */
@@ -235,6 +234,7 @@ void study_add_chunk(struct study *study, const struct runner *runner, struct js
     const char *reason = study->interrupted ? NULL : doubt(study, runner);
     found_flag(&out, "chunk.auto", study->scenario->run.chunk_bytes == CHUNK_AUTO);
     found_count(&out, "chunk.packets", study->chunk_bytes / study->scenario->network.mtu_bytes);
+    found_count(&out, "chunk.nvlink_bytes", study_nvlink_chunk_bytes(study, study->chunk_bytes));
     found_number(&out, "chunk.last_change", study->last_change);
     found_flag(&out, "chunk.coarse", reason != NULL);
     if (reason) {

@@ -42,8 +42,11 @@ const char *ending_status(enum ending ending);
 bool study_size_up(struct study *study, struct error *error);
 /* Widens or narrows the schedules' slices, and estimates the work again. */
 bool study_set_slices(struct study *study, double share, struct error *error);
+/* The chunk of traffic that stays on NVLink, when that of the rest is `chunk_bytes`. */
+int64_t study_nvlink_chunk_bytes(const struct study *study, int64_t chunk_bytes);
 double study_chunk_hops(const struct study *study, int64_t chunk_bytes);
 #define CHUNK_HOPS_MAX 2e11
+#define FINE_PACKETS 16 /* pauses and congestion control bear chunks of this many */
 
 bool fabric_has_shared_channel(const struct fabric *fabric);
 

@@ -63,7 +63,9 @@ struct runner *study_trial(struct study *study, const struct runner_setup *setup
 {
     study->trial_effort = effort;
     study->trial_hops = study_chunk_hops(study, setup->engine.chunk_bytes);
-    struct runner *runner = runner_run(study->workload, setup, error);
+    struct runner_setup whole = *setup;
+    whole.engine.nvlink_chunk_bytes = study_nvlink_chunk_bytes(study, setup->engine.chunk_bytes);
+    struct runner *runner = runner_run(study->workload, &whole, error);
     study->effort_done += effort;
     return runner;
 }

@@ -56,6 +56,18 @@ static void a_small_op_beside_a_large_one_keeps_the_chunk_fine(void)
     CHECK_NEAR(number_at(result, "ops.1.time_s"), 2e-6 + 20 * 4160 / LINE_BPS, 0.05);
 }
 
+static void longer_trains_on_nvlink_buy_shorter_ones_on_the_network(void)
+{
+    const char *format =
+        "{node: h100, fabric: {topology: rail, nodes: 4}, network: ib-ndr, run: {chunk: %s},"
+        " workload: [{op: allreduce, algorithm: hierarchical, size: 16GB}]}";
+    json_t *result = simulate(format, "auto");
+    json_t *fine = simulate(format, "512KiB");
+    CHECK(number_at(result, "chunk.nvlink_bytes") > 4 * number_at(result, "chunk_bytes"));
+    CHECK_EQUAL(number_at(fine, "chunk.nvlink_bytes"), number_at(fine, "chunk_bytes"));
+    CHECK_NEAR(number_at(result, "time_s"), number_at(fine, "time_s"), 0.002);
+}
+
 static void a_shared_channel_gets_single_packets(void)
 {
     json_t *check = simulate_check(NETWORK("channel: {shared: true}") INCAST("10GB"));
@@ -101,6 +113,7 @@ TEST_MAIN(TEST(a_small_run_uses_single_packets),
           TEST(flows_that_share_no_link_go_coarser_and_stay_exact),
           TEST(a_run_with_pauses_does_not_stop_at_a_coarse_pass),
           TEST(a_small_op_beside_a_large_one_keeps_the_chunk_fine),
+          TEST(longer_trains_on_nvlink_buy_shorter_ones_on_the_network),
           TEST(a_shared_channel_gets_single_packets),
           TEST(a_chunk_that_is_coarse_for_what_happened_says_so),
           TEST(refining_reports_the_times_of_runs_at_those_chunks))
