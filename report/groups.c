@@ -173,12 +173,14 @@ const char *metric_title(struct document *document, const char *metric)
         return "tokens a second";
     }
     const char *dot = strchr(metric, '.');
-    const char *tail = strstr(metric, "completion.time_s.");
-    const char *flows = tail ? tail : strstr(metric, "completion.missed");
-    if (flows) {
+    const char *flows = strstr(metric, "completion.");
+    const char *kind = strstr(metric, "completion.time_s.")     ? "flow time"
+                       : strstr(metric, "completion.slowdown.") ? "slowdown"
+                                                                : NULL;
+    if (flows && (kind || strstr(metric, "completion.missed"))) {
         const char *which = strrchr(flows, '.') + 1;
         const char *words =
-            tail ? phrase(document, "%s flow time", strcmp(which, "p999") == 0 ? "p99.9" : which)
+            kind ? joined(document, strcmp(which, "p999") == 0 ? "p99.9" : which, " ", kind)
                  : "late flows";
         const char *op =
             flows > dot + 1 ? phrase(document, "%.*s", (int)(flows - dot - 2), dot + 1) : "";
@@ -268,10 +270,12 @@ unsigned choice_axes(const json_t *sweep)
     bool limited = field(goal, "at_most") || field(goal, "at_least") || field(goal, "within");
     unsigned axes = 0;
     for (size_t a = 0; a < axis_count(sweep); a++) {
-        /* Swept alone, these compete; but work is chosen only as the most that keeps to a limit. */
+        /* Swept alone, these compete; but work or a fault is chosen only as the most within a
+         * limit. */
         const char *name = axis_name(sweep, a);
         bool is_work = is_size_axis(sweep, a) || strcmp(name, "off_node") == 0 ||
-                       strcmp(name, "load") == 0 || strcmp(name, "from") == 0;
+                       strcmp(name, "load") == 0 || strcmp(name, "from") == 0 ||
+                       strncmp(field_text(axis_at(sweep, a), "key"), "faults", 6) == 0;
         axes |=
             field_is(axis_at(sweep, a), "role", "choice") && (limited || !is_work) ? 1U << a : 0;
     }

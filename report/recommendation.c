@@ -60,6 +60,13 @@ static void add_risks_of_result(struct risks *risks, const json_t *sweep, const 
     }
 }
 
+static bool is_narrowly_behind(const json_t *sweep, size_t group, size_t leader)
+{
+    const char *metric = field_text(sweep, "metric");
+    double best = group_metric(sweep, leader, metric, "mean");
+    return fabs(group_metric(sweep, group, metric, "mean") - best) <= NARROW_LEAD * best;
+}
+
 static void add_risks_of_comparison(struct risks *risks, const json_t *sweep,
                                     const json_t *comparison, size_t leader)
 {
@@ -68,19 +75,18 @@ static void add_risks_of_comparison(struct risks *risks, const json_t *sweep,
         add_risk(risks, "even the leading choice misses a deadline");
     }
     if (json_array_size(field(comparison, "tied")) > 1) {
-        add_risk(risks,
-                 metric_varies(sweep, "cost_usd")
-                     ? "the leading choices cannot be told apart, so cost decided between them"
-                     : "the leading choices cannot be told apart, so decide between them on other "
-                       "grounds");
+        add_risk(
+            risks,
+            seed_count(sweep) > 1
+                ? "the leading choices cannot be told apart, and more seeds may change their order"
+                : "the leading choices tie, and other grounds than cost may favour another");
         return;
     }
     const char *metric = field_text(sweep, "metric");
-    double best = group_metric(sweep, leader, metric, "mean");
     FOR_EACH (entry, i, unit_of_key(metric) == UNIT_DOLLARS ? NULL : field(comparison, "groups")) {
         size_t g = index_of(entry);
         if (g != leader && field_true(group_at(sweep, g), "feasible") &&
-            fabs(group_metric(sweep, g, metric, "mean") - best) < NARROW_LEAD * best) {
+            is_narrowly_behind(sweep, g, leader)) {
             add_risk(risks, "a rival is within 5%, a margin that real hardware may not keep");
         }
     }
@@ -91,7 +97,8 @@ static double cost_of(const json_t *sweep, size_t group)
     return group_metric(sweep, group, "cost_usd", "mean");
 }
 
-/* The leader, or those tied with it. Advice keeps of these only the cheapest that meet the goal. */
+/* The leader, or those tied with it. Advice keeps the cheapest of those that are close to it, since
+ * with few seeds a far worse choice may tie. */
 static const char *choice_phrase(struct document *document, const json_t *sweep,
                                  const json_t *comparison, bool as_advice)
 {
@@ -104,7 +111,8 @@ static const char *choice_phrase(struct document *document, const json_t *sweep,
     FOR_EACH (entry, i, field(comparison, "tied")) {
         size_t g = index_of(entry);
         double more_usd = as_advice && count ? cost_of(sweep, g) - cost_of(sweep, picked[0]) : 0;
-        if (json_is_false(field(group_at(sweep, g), "feasible")) || more_usd > 0) {
+        if (json_is_false(field(group_at(sweep, g), "feasible")) || more_usd > 0 ||
+            (as_advice && !is_narrowly_behind(sweep, g, leader))) {
             continue;
         }
         count = more_usd < 0 ? 0 : MIN(count, TIED_MAX);

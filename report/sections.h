@@ -22,6 +22,7 @@ void write_validation(struct document *document, const json_t *validation);
 /* The name of the scenario in `object`, or `otherwise`. */
 const char *scenario_title(const json_t *object, const char *otherwise);
 /* Facts on a result's or a check's hardware. */
+const char *hosts_phrase(struct document *document, const json_t *result);
 const char *machine_phrase(struct document *document, const json_t *result);
 const char *network_phrase(struct document *document, const json_t *result);
 void write_setting(struct document *document, const json_t *result);

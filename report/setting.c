@@ -16,7 +16,7 @@ static const char *preset_of(const json_t *section)
     return strcmp(preset, "none") == 0 ? "" : preset;
 }
 
-const char *machine_phrase(struct document *document, const json_t *result)
+const char *hosts_phrase(struct document *document, const json_t *result)
 {
     const json_t *node = field(result, "scenario.node");
     double gpus = field_number(result, "fabric.gpus");
@@ -27,6 +27,11 @@ const char *machine_phrase(struct document *document, const json_t *result)
         ends =
             phrase(document, "%s in %s", ends, show_several(ceil(gpus / gpus_per_node), noun).text);
     }
+    return ends;
+}
+
+const char *machine_phrase(struct document *document, const json_t *result)
+{
     const char *parts = joined(document, counted(document, result, "fabric.switches", "switch"),
                                " and ", counted(document, result, "fabric.links", "link"));
     const char *topology = field_text(result, "fabric.topology");
@@ -39,7 +44,7 @@ const char *machine_phrase(struct document *document, const json_t *result)
     if (ratio > 1) {
         fabric = phrase(document, "%s, oversubscribed %s:1", fabric, show(ratio, UNIT_NUMBER).text);
     }
-    return joined(document, ends, "; ", fabric);
+    return joined(document, hosts_phrase(document, result), "; ", fabric);
 }
 
 const char *network_phrase(struct document *document, const json_t *result)

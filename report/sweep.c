@@ -14,40 +14,59 @@
 
 typedef const char *result_phrase(struct document *document, const json_t *result);
 
-static const char *work_of_result(struct document *document, const json_t *result)
+typedef const char *op_phrase(struct document *document, const json_t *op);
+
+static const char *ops_phrase(struct document *document, const json_t *result, op_phrase *describe)
 {
     const json_t *ops = field(result, "ops");
     const char *text = "";
     for (size_t i = 0; i < MIN(json_array_size(ops), 4); i++) {
         const json_t *op = json_array_get(ops, i);
         const char *name = json_array_size(ops) > 1 ? field_text(op, "name") : "";
-        text =
-            joined(document, text, "; ", joined(document, name, ": ", work_phrase(document, op)));
+        text = joined(document, text, "; ", joined(document, name, ": ", describe(document, op)));
     }
     return joined(document, text, "; ", json_array_size(ops) > 4 ? "and more" : "");
 }
 
-/* Writes a fact only if it is known to hold for every group. */
-static void write_shared(struct document *document, const json_t *sweep, const char *label,
-                         result_phrase *describe)
+static const char *work_of_result(struct document *document, const json_t *result)
+{
+    return ops_phrase(document, result, work_phrase);
+}
+
+static const char *kind_of_op(struct document *document, const json_t *op)
+{
+    return joined(document, field_text(op, "op"), " of ", field_text(op, "model"));
+}
+
+static const char *kinds_of_result(struct document *document, const json_t *result)
+{
+    return ops_phrase(document, result, kind_of_op);
+}
+
+/* The phrase if it is known to hold for every group, or else "". */
+static const char *shared_phrase(struct document *document, const json_t *sweep,
+                                 result_phrase *describe)
 {
     const char *shared = "";
     for (size_t g = 0; g < group_count(sweep); g++) {
         const json_t *result = group_result(sweep, g);
         const char *text = describe(document, result);
         if (!result || (g > 0 && strcmp(text, shared) != 0)) {
-            return;
+            return "";
         }
         shared = text;
     }
-    write_fact(document, label, shared);
+    return shared;
 }
 
 static void write_experiment(struct document *document, const json_t *sweep)
 {
-    write_shared(document, sweep, "work", work_of_result);
-    write_shared(document, sweep, "machine", machine_phrase);
-    write_shared(document, sweep, "network", network_phrase);
+    const char *work = shared_phrase(document, sweep, work_of_result);
+    write_fact(document, "work", *work ? work : shared_phrase(document, sweep, kinds_of_result));
+    const char *machine = shared_phrase(document, sweep, machine_phrase);
+    write_fact(document, "machine",
+               *machine ? machine : shared_phrase(document, sweep, hosts_phrase));
+    write_fact(document, "network", shared_phrase(document, sweep, network_phrase));
     if (seed_count(sweep) > 1) {
         write_fact(document, "seeds",
                    phrase(document,

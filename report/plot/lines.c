@@ -213,6 +213,7 @@ static void draw_point(struct figure *figure, struct room *room, const struct li
         svg_line(figure, x, low, x, high, pen, "");
         svg_line(figure, x - 4, low, x + 4, low, pen, "");
         svg_line(figure, x - 4, high, x + 4, high, pen, "");
+        occupy(room, (struct box){x - 4, fmin(low, high), 8, fabs(high - low)});
         hover = phrase(document, "%s; 95%% interval %s to %s", hover,
                        show(point->low, chart->y.unit).text, show(point->high, chart->y.unit).text);
     }

@@ -33,6 +33,11 @@ static bool falls_short(const json_t *row)
     return slowdown(row) > (is_large(row) ? LARGE_SHORTFALL : SMALL_SHORTFALL);
 }
 
+bool validation_outruns(const json_t *row)
+{
+    return is_large(row) && slowdown(row) > 0 && slowdown(row) < 1 / LARGE_SHORTFALL;
+}
+
 static int compare_numbers(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);

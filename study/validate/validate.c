@@ -11,9 +11,6 @@
 #include "study/validate/nccl_log.h"
 #include "study/validate/summary.h"
 
-/* Clear of the error in the efficiency of a link. */
-#define BOUND_MARGIN 1.15
-
 enum test {
     TEST_ALLREDUCE,
     TEST_ALLGATHER,
@@ -234,19 +231,17 @@ static bool add_row(struct validation *run, const struct nccl_row *measured)
             FAIL_MEMORY(run->error));
 }
 
-/* No cluster beats its cut bound, so the scenario or the modelled algorithm is not this one's. */
-static void check_bounds(struct validation *run)
+static void warn_if_outrun(struct validation *run)
 {
     for (size_t i = 0; i < json_array_size(run->rows) && !run->mismatched; i++) {
         const struct nccl_row *row = &run->log.rows[i];
-        double bound_s =
-            json_number_value(json_object_get(json_array_get(run->rows, i), "cut_bound_s"));
-        if (row->time_s < bound_s / BOUND_MARGIN) {
+        if (validation_outruns(json_array_get(run->rows, i))) {
             warn(&run->warnings,
-                 "%s:%zu: %s of %s took %s, but its bytes need %s on this fabric; the cluster has "
-                 "faster links or more NICs than the scenario, or reduces in its switches",
-                 run->path, row->line, row->test, format_size((double)row->size_bytes).text,
-                 format_time(row->time_s).text, format_time(bound_s).text);
+                 "%s:%zu: at %s the cluster is well ahead of the simulation; it may have newer "
+                 "GPUs, "
+                 "faster links or more NICs than the scenario, or reduce in its switches "
+                 "(network.sharp)",
+                 run->path, row->line, format_size((double)row->size_bytes).text);
             return;
         }
     }
@@ -282,7 +277,7 @@ static bool compare(struct validation *run)
             return false;
         }
     }
-    check_bounds(run);
+    warn_if_outrun(run);
     return (validation_summarise(run->object, !run->mismatched) && add_warnings(run)) ||
            FAIL_MEMORY(run->error);
 }

@@ -88,6 +88,7 @@ static void a_sweeps_figure_follows_what_it_varies(void)
                     sweeps[i][0]);
         const char *found = written(text_chars(&scenario), "");
         CHECK_CONTAINS(found, sweeps[i][1]);
+        CHECK_CONTAINS(found, "<dt>work</dt><dd>allreduce");
         CHECK_CONTAINS(found, "<h2>Recommendation</h2>");
         CHECK_CONTAINS(shell(NULL, "cat out/points.csv").out, ",TRUE");
         text_free(&scenario);
@@ -173,6 +174,14 @@ static void of_choices_that_tie_the_cheapest_is_recommended(void)
                 "sweep: {fabric.oversubscription: [1, 4, 2]}\n",
                 "");
     CHECK_CONTAINS(found, "Choose oversubscription 4.");
+    /* Two seeds cannot tell these apart, but the cheaper is far slower on average. */
+    found = written(
+        "fabric: {topology: leaf-spine, nodes: 16, nodes_per_leaf: 4}\n"
+        "network: roce-100g\nworkload: [{op: traffic, size: 50KB, duration: 100us, load: 90%}]\n"
+        "run: {seeds: 2}\nsweep: {fabric.oversubscription: [1, 2]}\n",
+        "");
+    CHECK_CONTAINS(found, "No single best");
+    CHECK_CONTAINS(found, "Choose oversubscription 1.");
 }
 
 static void the_tail_of_a_few_flows_has_a_point_for_each(void)

@@ -115,7 +115,7 @@ static void a_log_that_the_scenario_cannot_be_of_is_not_blamed_on_the_cluster(vo
     result = validate(BANNER "1000000000 250000000 float sum -1 10000 100.00 100.00 0\n", NULL,
                       false, &error);
     CHECK_CONTAINS(json_string_value(item(result, "warnings", 0)),
-                   "t.log:2: allreduce of 1 GB took 10 ms, but its bytes need 20.");
+                   "t.log:2: at 1 GB the cluster is well ahead");
     json_decref(result);
 }
 
