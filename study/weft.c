@@ -21,6 +21,7 @@ struct watcher {
     void *context;
     size_t point, point_count;
     bool cancelled;
+    struct error setback; /* of the system, at some point of a sweep */
 };
 
 const char *weft_version(void)
@@ -144,6 +145,9 @@ static json_t *run_points(const struct sweep *sweep, const struct run_options *o
          watcher->point++) {
         json_t *point = json_array_get(points, watcher->point);
         json_t *result = run_point(sweep, watcher->point, options, error);
+        if (!result && error->kind == ERROR_SYSTEM) {
+            watcher->setback = *error;
+        }
         char cause[ERROR_TEXT_SIZE];
         done = result ? point_set_result(point, result, error)
                       : point_set_failure(point, "failed", error_describe(error, cause), error);
@@ -189,6 +193,22 @@ static json_t *run(weft *simulation, unsigned flags, struct watcher *watcher, st
     return result;
 }
 
+static int add_bytes(const char *bytes, size_t size, void *text)
+{
+    text_add_bytes(text, bytes, size);
+    return 0;
+}
+
+/* Not json_dumps(), which leaves out part of a key if memory runs out while it writes one. */
+static char *written(const json_t *result)
+{
+    struct text text = {0};
+    if (json_dump_callback(result, add_bytes, &text, JSON_COMPACT) != 0 || text.failed) {
+        text_free(&text);
+    }
+    return text.chars;
+}
+
 weft_status weft_run(weft *simulation, unsigned flags, weft_progress progress, void *context)
 {
     if (!simulation) {
@@ -202,9 +222,12 @@ weft_status weft_run(weft *simulation, unsigned flags, weft_progress progress, v
     const char *ending = json_string_value(json_object_get(result, "status"));
     bool completed = ending && strcmp(ending, "completed") == 0;
     if (result) {
-        simulation->result = json_dumps(result, JSON_COMPACT);
+        simulation->result = written(result);
         json_decref(result);
         error_set_no_memory(&error);
+    }
+    if (watcher.setback.kind) {
+        return conclude(simulation, false, &watcher.setback);
     }
     weft_status status = conclude(simulation, simulation->result != NULL, &error);
     return status == WEFT_OK && !completed ? WEFT_ENDED_EARLY : status;

@@ -299,7 +299,7 @@ static bool bind_value(struct binder *binder, const struct key *key, void *targe
     return bind_text(binder, key, target, tree->text, place);
 }
 
-bool bind_with(const struct key *keys, void *target, const struct tree *map,
+bool bind_tree(const struct key *keys, void *target, const struct tree *map,
                const struct binding *binding, struct arena *arena, struct error *error)
 {
     struct binder binder = {.outermost = keys,
@@ -308,20 +308,13 @@ bool bind_with(const struct key *keys, void *target, const struct tree *map,
                             .arena = arena,
                             .error = error};
     struct key whole = {.type = KEY_GROUP, .members = keys};
-    bool done =
-        keys_defaults(keys, target, arena, error) &&
-        bind_value(&binder, &whole, target, &(struct place){NULL, map, binding->section, 0});
-    if (done && binding->inputs && binder.input_count) {
+    bool done = keys_defaults(keys, target, arena, error) &&
+                bind_value(&binder, &whole, target, &(struct place){.tree = map});
+    if (done && binder.input_count) {
         void *paths = arena_copy(arena, binder.inputs, binder.input_count, sizeof *binder.inputs);
         *binding->inputs = (struct key_list){paths, binder.input_count};
         done = paths || FAIL_MEMORY(error);
     }
     free(binder.inputs);
     return done;
-}
-
-bool bind_tree(const struct key *keys, void *target, const struct tree *map, const char *section,
-               struct arena *arena, struct error *error)
-{
-    return bind_with(keys, target, map, &(struct binding){.section = section}, arena, error);
 }

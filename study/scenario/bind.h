@@ -9,16 +9,12 @@
 #define BIND_MAX_RANKS (UINT64_C(1) << 24)
 
 struct binding {
-    const char *section;       /* the path of the map, for messages; NULL at the top level */
     struct key_ledger *ledger; /* may be NULL; see document_scenario() */
-    struct key_list *inputs;   /* may be NULL; gets every path that is read, as const char * */
-    /* May be NULL, and ends with NULL: keys that were taken out of the map, to suggest too. */
+    struct key_list *inputs;   /* gets every path that is read, as const char * */
+    /* Ends with NULL: keys that were taken out of the map, to suggest too. */
     const char *const *read_elsewhere;
 };
 
 /* Gives `target` its defaults, then the map's values. Errors have their file, line and key. */
-bool bind_with(const struct key *keys, void *target, const struct tree *map,
+bool bind_tree(const struct key *keys, void *target, const struct tree *map,
                const struct binding *binding, struct arena *arena, struct error *error);
-
-bool bind_tree(const struct key *keys, void *target, const struct tree *map, const char *section,
-               struct arena *arena, struct error *error);

@@ -46,7 +46,7 @@ static bool fill(struct scenario *scenario, struct key_ledger *ledger, struct er
     return item_names_check(workload, error) && item_names_check(tree_get(root, "jobs"), error) &&
            preset_apply(root, "node", builtin_node_presets, arena, error) &&
            preset_apply(root, "network", builtin_network_presets, arena, error) &&
-           bind_with(scenario_keys, scenario, root, &binding, arena, error) &&
+           bind_tree(scenario_keys, scenario, root, &binding, arena, error) &&
            (!listed || name_items(scenario, workload, error));
 }
 

@@ -1,5 +1,6 @@
 /* The public interface, used as another program would use it. */
 #include <jansson.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/support/check.h"
@@ -110,7 +111,34 @@ static void cancelling_keeps_what_was_done(void)
     weft_free(simulation);
 }
 
-TEST_MAIN(TEST(a_scenario_is_loaded_changed_and_run_again),
+static void *fail_once(size_t size)
+{
+    (void)size;
+    json_set_alloc_funcs(malloc, free);
+    return NULL;
+}
+
+static int starve_first_point(void *starved, double share_done)
+{
+    (void)share_done;
+    if (!*(bool *)starved) {
+        json_set_alloc_funcs(fail_once, free);
+    }
+    *(bool *)starved = true;
+    return 0;
+}
+
+static void a_point_that_runs_out_of_memory_fails_the_call_and_spares_the_rest(void)
+{
+    weft *simulation = open_text(SWEPT);
+    CHECK(weft_run(simulation, 0, starve_first_point, &(bool){false}) == WEFT_FAILED);
+    CHECK_CONTAINS(weft_error(simulation), "out of memory");
+    CHECK_NEAR(time_s(simulation, 1), 100e6 / 50e9, 0.01);
+    weft_free(simulation);
+}
+
+TEST_MAIN(TEST(a_point_that_runs_out_of_memory_fails_the_call_and_spares_the_rest),
+          TEST(a_scenario_is_loaded_changed_and_run_again),
           TEST(an_error_is_returned_and_the_handle_goes_on),
           TEST(a_null_handle_fails_without_a_crash),
           TEST(a_sweep_runs_in_process_and_can_be_pinned), TEST(cancelling_keeps_what_was_done))
