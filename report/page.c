@@ -39,8 +39,7 @@ static void write_head(struct document *document, const json_t *object)
              "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
              "<meta http-equiv=\"Content-Security-Policy\" "
              "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n<title>");
-    add_markup(document->out, joined(document, scenario_title(object, field_text(object, "name")),
-                                     " - ", "weft report"));
+    add_markup(document->out, joined(document, scenario_title(object, ""), " - ", "weft report"));
     text_printf(document->out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n", style);
 }
 

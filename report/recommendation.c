@@ -191,7 +191,9 @@ void write_recommendation(struct document *document, const json_t *sweep)
     write_heading(document, "Recommendation");
     if (!has_choice(sweep)) {
         write_paragraph(document, TONE_PLAIN,
-                        "Only the conditions vary, so there is nothing to choose between.");
+                        group_count(sweep) < 2
+                            ? "Only the seed varies, so there is nothing to choose between."
+                            : "Only the conditions vary, so there is nothing to choose between.");
     } else {
         write_choices(document, sweep, true);
     }

@@ -5,7 +5,7 @@
 
 const char *scenario_title(const json_t *object, const char *otherwise)
 {
-    const char *name = field_text(object, "scenario.name");
+    const char *name = field_text(object, field(object, "name") ? "name" : "scenario.name");
     /* The key's default, which names nothing. */
     return *name && strcmp(name, "scenario") != 0 ? name : otherwise;
 }

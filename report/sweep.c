@@ -325,8 +325,7 @@ static void write_shared_notes(struct document *document, const json_t *sweep, c
 
 void write_sweep(struct document *document, const json_t *sweep)
 {
-    const char *name = field_text(sweep, "name");
-    write_title(document, *name ? name : "Experiment");
+    write_title(document, scenario_title(sweep, "Experiment"));
     if (is_page(document)) {
         write_status(document, sweep);
         write_verdicts(document, sweep);

@@ -126,7 +126,7 @@ void write_topo(struct document *document, const json_t *topo)
     const char *shape =
         joined(document, around(document, "", field_text(topo, "topology"), " fabric"), " of ",
                around(document, "[", value_phrase(document, "", field(topo, "dims")), "]"));
-    write_title(document, joined(document, field_text(topo, "name"), ": ", shape));
+    write_title(document, joined(document, scenario_title(topo, ""), ": ", shape));
     write_fact(document, "counts", counts_phrase(document, topo));
     if (field_number(topo, "links") > 0) {
         write_fact(

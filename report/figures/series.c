@@ -33,6 +33,12 @@ static double total_of(const json_t *port, const char *path)
     return total;
 }
 
+/* Throughput counts as a share of the port's rate. */
+static double scale_of(const json_t *port, const char *path)
+{
+    return strcmp(path, "throughput_Bps") == 0 ? field_number(port, "rate_Bps") : 1;
+}
+
 /* Fills `chosen` with the ports that have most of a quantity, and returns their number. */
 static size_t choose_ports(const json_t *ports, const char *path, const json_t **chosen,
                            size_t most)
@@ -40,7 +46,7 @@ static size_t choose_ports(const json_t *ports, const char *path, const json_t *
     double totals[HEATMAP_MAX_ROWS];
     size_t count = 0;
     FOR_EACH (port, i, ports) {
-        double total = total_of(port, path);
+        double total = total_of(port, path) / scale_of(port, path);
         size_t place = count;
         for (; place > 0 && totals[place - 1] < total; place--) {
             if (place < most) {
@@ -78,8 +84,8 @@ static void draw_heatmap(struct document *document, const json_t *series,
     for (size_t row = 0; row < count; row++) {
         chart.row_labels[row] = link_phrase(document, field_text(ports[row], "port"));
         for (size_t bin = 0; bin < bins; bin++) {
-            double value = value_at(ports[row], quantity->path, bin) /
-                           (is_load ? field_number(ports[row], "rate_Bps") : 1);
+            double value =
+                value_at(ports[row], quantity->path, bin) / scale_of(ports[row], quantity->path);
             chart.cells[row * bins + bin].value = value;
             has_gaps |= isnan(value);
             chart.full_value = quantity->unit == UNIT_SHARE ? 1 : fmax(chart.full_value, value);
@@ -147,6 +153,10 @@ static void draw_over_time(struct document *document, const json_t *result,
         }
     }
     axis_hold(&chart.x, field_number(result, "time_s"));
+    if (quantity->unit == UNIT_SIZE && json_is_false(field(result, "network.queues_physical"))) {
+        chart.heading = around(document, "counting whole chunks of ",
+                               show_field(result, "chunk_bytes").text, "");
+    }
     lines_write(
         &chart, quantity->stem,
         phrase(document, "%s, in bins of %s.", quantity->caption, show(bin_s, UNIT_TIME).text));

@@ -200,7 +200,9 @@ static void a_short_deep_queue_is_drawn_beside_links_that_are_always_busy(void)
             "  - {op: permutation, size: 200MB, off_node: 0%}\n"
             "  - {op: send, from: [8, 16, 24, 32], to: 0, size: 500KB}\n",
             "");
-    CHECK_CONTAINS(shell(NULL, "cat out/queue.svg").out, ">switch 0 to nic 0");
+    const char *figure = shell(NULL, "cat out/queue.svg").out;
+    CHECK_CONTAINS(figure, ">switch 0 to nic 0");
+    CHECK_CONTAINS(figure, ">counting whole chunks of 64 KiB<");
 }
 
 static void a_repeated_op_shows_its_formula_times_the_count_and_the_flags_that_ran_it(void)
