@@ -1,9 +1,13 @@
 #include "sim/paths.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/array.h"
 #include "sim/connection.h"
+
+/* A longer train is worth steering round on its own. */
+#define GRADED_PACKETS_MAX 16
 
 /* A chunk's place on its way, and how it picks its next port. */
 struct walker {
@@ -57,46 +61,59 @@ static double backlog_bytes(const struct engine *engine, uint32_t index)
            (left_ps > 0 ? (double)MIN(left_ps, TIME_MAX_PS) * port->wire->rate_Bps * 1e-12 : 0);
 }
 
-/* A detour is about twice as long, so it must be under half as loaded (the UGAL rule). */
-static uint32_t emptiest_choice(const struct engine *engine, const struct walker *walker,
-                                struct next_hops hops)
+struct candidate {
+    uint32_t choice;
+    int64_t grade;
+};
+
+/* The first of the least loaded ports, going round from `turn`. A switch sees a queue only in
+ * grades. With exact lengths each flow would always find its own last port the emptiest, stay on
+ * it, and collide further on as under ECMP. */
+static struct candidate least_loaded(const struct engine *engine, const uint32_t *ports,
+                                     uint32_t count, uint32_t turn)
 {
-    struct random random = {hash_add(walker->hash, walker->port)};
-    uint32_t best = 0;
-    uint32_t ties = 0;
-    double least_bytes = 0;
-    for (uint32_t i = 0; i < hops.count + hops.detour_count; i++) {
-        double bytes = backlog_bytes(engine, hops.ports[i]);
-        if (i >= hops.count) {
-            bytes =
-                2 * (bytes + engine->framing.full_bytes * (double)engine->framing.chunk_packets);
-        }
-        if (ties == 0 || bytes < least_bytes) {
-            best = i;
-            least_bytes = bytes;
-            ties = 1;
-        } else if (bytes == least_bytes && random_below(&random, ++ties) == 0) {
-            best = i;
-        }
+    const struct framing *framing = &engine->framing;
+    double grade_bytes =
+        2.0 * MIN(framing->chunk_packets, GRADED_PACKETS_MAX) * framing->full_bytes;
+    struct candidate best = {0, INT64_MAX};
+    for (uint32_t i = 0, at = turn % count; i < count && best.grade > 0; i++) {
+        int64_t grade =
+            (int64_t)(fmin(backlog_bytes(engine, ports[at]), SIZE_MAX_BYTES) / grade_bytes);
+        best = grade < best.grade ? (struct candidate){at, grade} : best;
+        at = at + 1 < count ? at + 1 : 0;
     }
     return best;
 }
 
+/* A detour is about twice as long, so it must be under half as loaded (the UGAL rule). */
+static uint32_t adaptive_choice(const struct engine *engine, struct next_hops hops, uint32_t turn)
+{
+    struct candidate direct = least_loaded(engine, hops.ports, hops.count, turn);
+    if (hops.detour_count == 0 || direct.grade == 0) {
+        return direct.choice;
+    }
+    struct candidate detour =
+        least_loaded(engine, hops.ports + hops.count, hops.detour_count, turn);
+    double chunk_bytes = engine->framing.full_bytes * (double)engine->framing.chunk_packets;
+    double detour_bytes = backlog_bytes(engine, hops.ports[hops.count + detour.choice]);
+    return 2 * (detour_bytes + chunk_bytes) < backlog_bytes(engine, hops.ports[direct.choice])
+               ? hops.count + detour.choice
+               : direct.choice;
+}
+
 static uint32_t choose(const struct engine *engine, struct walker *walker, struct next_hops hops)
 {
-    if (walker->routing == ROUTING_ADAPTIVE && hops.count + hops.detour_count > 1) {
-        return emptiest_choice(engine, walker, hops);
-    }
-    if (hops.count == 1) {
+    bool adapts = walker->routing == ROUTING_ADAPTIVE;
+    if (hops.count == 1 && !(adapts && hops.detour_count)) {
         return 0;
     }
     if (walker->routing == ROUTING_ECMP) {
         return hashed_choice(engine, walker, hops);
     }
     /* Each tier advances once for every full turn of the tier before it. */
-    uint32_t choice = walker->turn % hops.count;
+    uint32_t turn = walker->turn;
     walker->turn /= hops.count;
-    return choice;
+    return adapts ? adaptive_choice(engine, hops, turn) : turn % hops.count;
 }
 
 static void move(const struct engine *engine, struct walker *walker, uint32_t port)
@@ -194,7 +211,6 @@ uint32_t path_choose_lane(struct engine *engine, struct chunk *chunk)
     if (is_data && connection->spreads) {
         walker.routing = engine->network->routing;
         walker.turn = chunk->hop & ~HOP_CHOSEN_ON_THE_WAY;
-        walker.hash += walker.routing == ROUTING_ADAPTIVE ? (uint64_t)chunk->offset << 32 : 0;
     }
     uint32_t lane = step(engine, &walker);
     if (lane >= LANE_NONE) {

@@ -16,7 +16,7 @@ static const struct {
     {TREE "pfc.xoff=60KB ack_every=1", 14732413600, 60508, 768},
     {TREE "buffer=1MB chunk=64KiB queue_pairs=2", 12764863360, 4012, 544},
     {TREE "routing=spray buffer=1MB", 12634497680, 60508, 757},
-    {TREE "routing=adaptive flow_control=credit buffer=1MB chunk=32KiB", 11289921520, 7670, 0},
+    {TREE "routing=adaptive flow_control=credit buffer=1MB chunk=32KiB", 10987405920, 7670, 0},
     {TREE "congestion_control=dcqcn ecn.kmin=50KB", 25723301082, 60508, 0},
     {TREE "congestion_control=hpcc", 13856788447, 60508, 0},
     {TREE "congestion_control=timely", 23726389307, 60508, 0},
