@@ -25,7 +25,7 @@ static bool plan_nvls(struct schedule *schedule, const void *params, struct erro
         schedule->facts.detail = "with a double tree on each rail";
     }
     if (!schedule->request.layout->has_nvls) {
-        plan_note(schedule, "the node is not said to have NVLS; this assumes that it does");
+        schedule->facts.assumption = "the NVSwitch can reduce, although node.nvlink.nvls is false";
     }
     return node_trees_plan(schedule, trees, error);
 }

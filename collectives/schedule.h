@@ -53,7 +53,8 @@ struct schedule_facts {
     const char *algorithm; /* the one used, never "auto" */
     const char *detail;    /* "8 rings", or what a tuner chose; may be NULL */
     struct closed_form closed_form;
-    const char *notes[SCHEDULE_MAX_NOTES];   /* what the closed form hides; the rest NULL */
+    const char *notes[SCHEDULE_MAX_NOTES]; /* what the closed form hides; the rest NULL */
+    const char *assumption; /* about hardware that the scenario does not claim; may be NULL */
     const char *phases[SCHEDULE_MAX_PHASES]; /* names; the rest NULL */
     double busbw_factor;
     int64_t launch_ps; /* from a rank's call until progress_enter() */

@@ -24,7 +24,7 @@ static bool plan_sharp(struct schedule *schedule, const void *params, struct err
     };
     schedule->facts.detail = by_nvswitch ? "with NVLS in each node" : NULL;
     if (!layout->has_sharp) {
-        plan_note(schedule, "`network.sharp` is false; this assumes that the switches can reduce");
+        schedule->facts.assumption = "the switches can reduce, although network.sharp is false";
     }
     return node_trees_plan(schedule, trees, error);
 }

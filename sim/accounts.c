@@ -45,7 +45,8 @@ static void tally_connection(struct tallying *tallying, const struct connection 
     struct engine *engine = tallying->engine;
     const struct route *route = &connection->path.route;
     double payload_bytes = (double)connection->payload_bytes;
-    if (connection->path.first_lane >= LANE_NONE) {
+    /* One that was cut off only after its last delivery still has the route that it used. */
+    if (connection->path.first_lane == LANE_END || connection_is_cut_off(engine, connection)) {
         return;
     }
     if (!connection->changed_nic) {
@@ -53,11 +54,10 @@ static void tally_connection(struct tallying *tallying, const struct connection 
                  (double)connection->packets * engine->framing.header_bytes);
     }
     bool networked = route_crosses_network(engine->fabric, route);
-    enum medium first =
-        port_class(engine->fabric, lane_port(engine, connection->path.first_lane))->medium;
     summary->nic_bytes += route->exit_nic != NO_INDEX ? payload_bytes : 0;
     bool from_gpu = engine->fabric->vertices[route->from].kind == VERTEX_GPU;
-    summary->nvlink_bytes += from_gpu && (!networked || first == MEDIUM_NVLINK) ? payload_bytes : 0;
+    summary->nvlink_bytes +=
+        from_gpu && (!networked || connection->starts_on_nvlink) ? payload_bytes : 0;
     if (!(connection->path.hop & HOP_CHOSEN_ON_THE_WAY)) {
         tallying->adding = (struct port_tally){connection->payload_bytes, connection->packets};
         path_visit(engine, &connection->path, false, (struct path_visitor){tallying, tally_lane});
@@ -167,6 +167,8 @@ bool engine_account_summary(struct engine *engine, uint32_t index, struct accoun
          i != NO_INDEX && summary->busiest_port != NO_INDEX; i = connections[i].older) {
         summary->busiest_flows += may_cross(engine, &connections[i], summary->busiest_port);
     }
+    /* Flows are counted on their last routes, which a fault may have moved off the link. */
+    summary->busiest_flows += summary->busiest_port != NO_INDEX && !summary->busiest_flows;
     return !engine->events.out_of_memory;
 }
 

@@ -138,7 +138,8 @@ static uint32_t open_parts(struct engine *engine, const struct send *send)
         if (planned) {
             path_open(engine, &connection->path, send->traffic_class, spreads, part);
         }
-        connection->on_nvlink = !networked && starts_on_nvlink(engine, &connection->path);
+        connection->starts_on_nvlink = starts_on_nvlink(engine, &connection->path);
+        connection->stays_on_nvlink = connection->starts_on_nvlink && !networked;
         if (!open_transport(engine, connection, send->rate_cap_Bps, networked)) {
             return NO_INDEX;
         }
@@ -171,6 +172,9 @@ void connections_reroute(struct engine *engine)
         struct path before = connection->path;
         plan(engine, connection, &connection->path);
         plan(engine, connection, &transport_of(engine, connection)->back);
+        if (connection->receiving != NO_INDEX) {
+            connection->starts_on_nvlink |= starts_on_nvlink(engine, &connection->path);
+        }
         connection->changed_nic |= connection->path.route.exit_nic != before.route.exit_nic ||
                                    connection->path.route.entry_nic != before.route.entry_nic;
         if (connection->path.first_lane == before.first_lane) {

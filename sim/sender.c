@@ -67,7 +67,7 @@ HOT struct chunk cut(const struct engine *engine, const struct connection *conne
     int64_t packets = 1;
     if (framing->nvlink_chunk_packets > 1) {
         int64_t most =
-            connection->on_nvlink ? framing->nvlink_chunk_packets : framing->chunk_packets;
+            connection->stays_on_nvlink ? framing->nvlink_chunk_packets : framing->chunk_packets;
         int64_t left = divide_up(left_bytes, framing->mtu_bytes);
         packets = divide_up(left, divide_up(left, most));
         packets = MIN(packets, divide_up(MIN(most_bytes, left_bytes), framing->mtu_bytes));

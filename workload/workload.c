@@ -14,6 +14,12 @@ static bool prepare_item(struct workload *workload, struct plan *plan, struct er
     if (!op->prepare(plan, item->op.params, error)) {
         return false;
     }
+    for (size_t i = 0; i < plan->use_count; i++) {
+        const char *assumption = schedule_facts(plan->uses[i].collective->schedule)->assumption;
+        if (assumption) {
+            warn(&plan->assumptions, "%s", assumption);
+        }
+    }
     if (plan->notes.failed || plan->assumptions.failed) {
         return FAIL_MEMORY(error);
     }

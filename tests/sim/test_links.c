@@ -128,6 +128,33 @@ static void hashing_collides_where_spraying_and_adapting_do_not(void)
     CHECK_BETWEEN(shift_time_s("adaptive"), 1, 1.1);
 }
 
+/* Flows that keep to one spine each meet on the way down, though the fabric has room for all. */
+static void adapting_does_not_settle_on_one_path(void)
+{
+    for (int seed = 1; seed <= 3; seed++) {
+        struct rig *rig = rig_create("topology=leaf-spine nodes=32 nodes_per_leaf=4 "
+                                     "placement=random routing=adaptive seed=%d",
+                                     seed);
+        for (uint32_t rank = 0; rank < 32; rank++) {
+            rig_send(rig, rank, (rank + 1) % 32, 1e6);
+        }
+        CHECK_BETWEEN(rig_finish(rig) / (4e-6 + 1e6 * WIRE / LINE_BPS), 1, 1.1);
+    }
+}
+
+static void a_later_fault_does_not_change_what_was_sent(void)
+{
+    struct rig *rig = rig_create("topology=switch nodes=3 kind=link-down rank=1 at=100us");
+    rig_send(rig, 0, 1, 100 * 4096);
+    rig_send(rig, 0, 2, 100 * 4096)->start_ps = 200 * PS_PER_US;
+    rig_run(rig);
+    struct account_summary summary;
+    REQUIRE(engine_account_summary(rig->engine, rig->account, &summary));
+    CHECK_EQUAL(summary.nic_bytes, 200 * 4096);
+    CHECK_NEAR(summary.cut.time_s, 200 * 4160 / LINE_BPS, 1e-12);
+    rig_destroy(rig);
+}
+
 static void the_busiest_link_and_the_bounds_follow_from_the_bytes(void)
 {
     static const char *const routings[] = {"ecmp", "spray"};
@@ -192,5 +219,7 @@ TEST_MAIN(TEST(a_lone_flow_takes_the_store_and_forward_time_at_every_chunk_size)
           TEST(a_rate_cap_paces_a_connection_at_every_chunk_size),
           TEST(sends_on_one_connection_end_in_order_however_they_are_routed),
           TEST(hashing_collides_where_spraying_and_adapting_do_not),
+          TEST(adapting_does_not_settle_on_one_path),
+          TEST(a_later_fault_does_not_change_what_was_sent),
           TEST(the_busiest_link_and_the_bounds_follow_from_the_bytes),
           TEST(the_series_add_up_to_the_bytes_sent), TEST(a_time_limit_ends_the_run_there))

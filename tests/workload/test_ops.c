@@ -204,6 +204,9 @@ static void compression_divides_bytes_and_overlap_hides_time(void)
     CHECK(number_at(tuned, "time_s") > 6e-3 && json_is_true(json_at(tuned, "deadline_met")));
     CHECK(json_is_false(json_at(plain, "deadline_met")) && !json_at(plain, "assumptions"));
     CHECK_CONTAINS(text_at(tuned, "assumptions.0"), "scheduled");
+    json_t *wishful =
+        simulate("{node: a100, workload: [{op: allreduce, algorithm: nvls, size: 1MB}]}");
+    CHECK_CONTAINS(text_at(wishful, "ops.0.assumptions.0"), "nvls is false");
     CHECK_CONTAINS(text_at(tuned, "assumptions.1"), "convergence");
 
     json_t *paid = json_at(
