@@ -6,7 +6,7 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/command.h"
 
-#define COUNTS_PRODUCT_MAX 20000
+#define COUNTS_PRODUCT_MAX 500000
 #define LIGHT_CHUNK_HOPS 20000
 #define POLLS_MAX 30
 
@@ -18,8 +18,8 @@ static double product(const struct key *keys, const void *target)
         const void *field = (const char *)target + key->offset;
         if (key->type == KEY_COUNT) {
             all *= (double)MAX(*(const int64_t *)field, 1);
-        } else if (key->type == KEY_RANKS) {
-            all *= ((const struct rank_set *)field)->count > 64 ? COUNTS_PRODUCT_MAX : 1;
+        } else if (key->type == KEY_RATIO && *(const double *)field > 0) {
+            all *= MAX(1 / *(const double *)field, 1);
         } else if (key->type == KEY_INLINE) {
             all *= product(key->members, field);
         } else if (key->type == KEY_KIND && key_is_set(key, target)) {
@@ -39,9 +39,9 @@ static double product(const struct key *keys, const void *target)
 
 static bool is_small(const struct scenario *scenario)
 {
+    double across = product(fabric_keys, &scenario->fabric); /* a mesh has its square in links */
     return !scenario->inputs.count &&
-           product(node_keys, &scenario->node) * product(fabric_keys, &scenario->fabric) <
-               COUNTS_PRODUCT_MAX;
+           product(node_keys, &scenario->node) * across * across < COUNTS_PRODUCT_MAX;
 }
 
 static bool keep_going(void *polls, double share_done)
