@@ -99,6 +99,10 @@ void write_setting(struct document *document, const json_t *result)
     if (field_number(result, "chunk.packets") == 1) {
         chunk = "single packets";
     }
+    if (field_number(result, "chunk.nvlink_bytes") > field_number(result, "chunk_bytes")) {
+        chunk = phrase(document, "%s, %s on NVLink", chunk,
+                       show_field(result, "chunk.nvlink_bytes").text);
+    }
     const char *seed = around(document, "seed ", show_field(result, "scenario.run.seed").text, "");
     write_fact(document, "simulation", joined(document, chunk, ", ", seed));
 }

@@ -208,6 +208,14 @@ static void a_size_sweep_prints_a_table_of_nccl_tests_for_each_algorithm(void)
     text_free(&text);
 }
 
+static void the_header_gives_no_rate_or_chunk_that_was_not_used(void)
+{
+    CHECK_SHOWS(parse_quoted("{'status':'completed','fabric':{'topology':'custom','links':2},"
+                             "'chunk_bytes':4096,'chunk':{'packets':1,'nvlink_bytes':8192},"
+                             "'scenario':{'network':{'rate':'400Gbps','flow_control':'none'}}}"),
+                REPORT_RUN, "network        lossy\n", "single packets, 8 KiB on NVLink");
+}
+
 TEST_MAIN(TEST(an_op_stands_beside_its_closed_form_bounds_and_limit),
           TEST(the_gap_adds_up_from_the_closed_form_to_the_simulated_time),
           TEST(a_storm_names_its_root_and_victims),
@@ -222,4 +230,5 @@ TEST_MAIN(TEST(an_op_stands_beside_its_closed_form_bounds_and_limit),
           TEST(a_column_of_sizes_is_binary_only_if_all_of_them_are),
           TEST(a_name_cannot_steer_the_terminal_or_widen_it),
           TEST(a_check_quotes_what_yaml_would_misread_and_comments_the_rest),
-          TEST(a_size_sweep_prints_a_table_of_nccl_tests_for_each_algorithm))
+          TEST(a_size_sweep_prints_a_table_of_nccl_tests_for_each_algorithm),
+          TEST(the_header_gives_no_rate_or_chunk_that_was_not_used))
