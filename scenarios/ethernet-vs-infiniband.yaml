@@ -3,7 +3,7 @@
 # 32 servers of one GPU, scattered over a non-blocking leaf-spine, run one ring all-reduce. RoCE
 # hashes each connection onto one path. Some collide on an uplink, and the ring runs at the pace of
 # its slowest hop. InfiniBand's adaptive routing uses every path. More queue pairs make collisions
-# milder, and spraying packets removes them: the gap is routing, not the wire.
+# milder, and spraying packets removes them. So the gap is mostly routing; the rest is latency.
 #
 # Hashes are luck, so each point runs with five seeds.
 name: ethernet-vs-infiniband

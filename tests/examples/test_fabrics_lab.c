@@ -72,6 +72,9 @@ static void spraying_closes_most_of_ethernets_gap(void)
         SPRAYED
     };
     json_t *sweep = command_example("ethernet-vs-infiniband", "--set run.chunk=32KiB");
+    CHECK_NEAR(time_of(sweep, INFINIBAND), number_at(sweep, "points.0.result.ops.0.closed_form_s"),
+               0.15);
+    CHECK(json_is_true(json_at(sweep, "groups.%d.best", INFINIBAND)));
     CHECK_BETWEEN(time_of(sweep, ROCE) / time_of(sweep, INFINIBAND), 2, 5);
     CHECK(time_of(sweep, SPRAYED) < time_of(sweep, QUEUE_PAIRS) &&
           time_of(sweep, QUEUE_PAIRS) < time_of(sweep, ROCE));
