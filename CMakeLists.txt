@@ -36,6 +36,11 @@ weft_folder(collectives)
 weft_folder(sim PkgConfig::IGRAPH)
 # Packing two fields into a vector register costs the packet path more than it saves.
 target_compile_options(weft_sim PRIVATE -fno-tree-slp-vectorize)
+# Link-time optimisation shortens the packet path. The objects also hold plain code, so that the
+# many test programs link quickly.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND NOT WEFT_SANITIZE)
+  target_compile_options(weft_sim PRIVATE $<$<CONFIG:Release>:-flto=auto -ffat-lto-objects>)
+endif()
 weft_folder(workload ZLIB::ZLIB PkgConfig::JANSSON)
 weft_folder(study PkgConfig::YAML PkgConfig::JANSSON)
 include(cmake/embed.cmake)

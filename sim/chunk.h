@@ -14,6 +14,13 @@ enum chunk_kind {
     CHUNK_NOTICE,     /* only says that packets were marked */
 };
 
+/* The two frames whose times each wire has ready. */
+enum frame {
+    FRAME_OTHER, /* right for any chunk, only slower */
+    FRAME_FEEDBACK,
+    FRAME_FULL_PACKET,
+};
+
 /* Set in `hop` when each switch chooses the next port; the other bits then count spraying turns. */
 #define HOP_CHOSEN_ON_THE_WAY (UINT32_C(1) << 31)
 
@@ -26,7 +33,7 @@ struct chunk {
     uint32_t lane; /* that it last came over */
     uint16_t packets;
     uint16_t marked; /* packets with an ECN mark; echoed in feedback */
-    uint8_t kind;
+    uint8_t kind, frame;
     uint32_t telemetry; /* index + 1 in the side pool, or 0 */
     int64_t tail_ps;    /* when a train's last bit arrives; 0 for a single packet */
     int64_t offset;     /* in its connection's stream, in which an empty send counts as one byte */

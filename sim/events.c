@@ -27,7 +27,7 @@ void events_destroy(struct events *events)
 
 static struct ring *add_ring(struct events *events, enum event_kind kind, int64_t delay_ps)
 {
-    struct event *slots = calloc(RING_FIRST_ITEMS + RING_LOOKAHEAD, sizeof *slots);
+    struct event *slots = calloc(RING_FIRST_ITEMS + RING_OVERREAD, sizeof *slots);
     if (!slots) {
         events->out_of_memory = true;
         return NULL;
@@ -62,7 +62,7 @@ static bool grow(struct ring *ring, size_t count)
 {
     size_t capacity = (size_t)(ring->end - ring->begin) * 3 / 2;
     size_t first_count = MIN(count, (size_t)(ring->end - ring->head));
-    struct event *slots = calloc(capacity + RING_LOOKAHEAD, sizeof *slots);
+    struct event *slots = calloc(capacity + RING_OVERREAD, sizeof *slots);
     if (!slots) {
         return false;
     }

@@ -41,7 +41,7 @@ typedef uint64_t stamp_t;
 _Static_assert(TIME_MAX_PS + RING_DELAY_MAX_PS < (int64_t)(NO_STAMP >> RING_BITS), "stamps fit");
 
 /* A ring may be read this far past any event, to prefetch for what comes. */
-#define RING_LOOKAHEAD 16
+#define RING_OVERREAD 32
 
 struct event {
     stamp_t stamp;

@@ -6,6 +6,8 @@
 #include "sim/sender.h"
 #include "sim/transmit.h"
 
+#define FEW_RINGS 5 /* enough for one class of link with ACKs and pauses */
+
 /* The loop is compiled twice, with `general` as a constant. Without it, there is one lane a port,
  * single packets, no credit and no dead port, and none of them costs an instruction. */
 
@@ -17,6 +19,12 @@ HOT uint32_t port_of(const struct engine *engine, uint32_t lane, bool general)
 HOT uint32_t bit_of(const struct engine *engine, uint32_t lane, bool general)
 {
     return general ? lane_bit(engine, lane) : 1;
+}
+
+/* Prefetching an address that is not mapped costs a walk of the page tables. */
+HOT uint32_t or_first(uint32_t index)
+{
+    return index & -(uint32_t)(index < LANE_CHOOSE);
 }
 
 HOT void count_queued(struct engine *engine, struct port *port, uint32_t lane, int64_t bytes,
@@ -51,9 +59,7 @@ HOT bool queue_goes_next(const struct engine *engine, struct lane *lane)
 
 HOT void note_if_empty(struct port *port, const struct lane *lane, uint32_t bit)
 {
-    if ((lane->first & lane->last_sender) == NO_INDEX) {
-        port->waiting &= ~bit;
-    }
+    port->waiting &= ~(bit * ((lane->first & lane->last_sender) == NO_INDEX));
 }
 
 HOT void send_queued(struct engine *engine, uint32_t port_index, uint32_t lane_index, bool general)
@@ -65,6 +71,7 @@ HOT void send_queued(struct engine *engine, uint32_t port_index, uint32_t lane_i
     uint32_t from_lane = chunk->lane;
     uint32_t bytes = chunk->wire_bytes;
     lane->first = chunk->next;
+    __builtin_prefetch(chunk_at(engine, or_first(chunk->next)));
     note_if_empty(port, lane, bit_of(engine, lane_index, general));
     count_queued(engine, port, lane_index, -(int64_t)bytes, general);
     if (port->marks) {
@@ -77,16 +84,16 @@ HOT void send_queued(struct engine *engine, uint32_t port_index, uint32_t lane_i
 /* False if none of the lane's senders may go now. */
 static bool send_own(struct engine *engine, uint32_t port, uint32_t lane)
 {
-    uint32_t index = pool_take(&engine->chunks, sizeof(struct chunk));
+    uint32_t index = chunk_take(engine);
     if (UNLIKELY(index == NO_INDEX)) {
-        return !out_of_memory(engine);
+        return true;
     }
     bool found = sender_next_chunk(engine, lane, chunk_at(engine, index));
     note_if_empty(&engine->ports[port], &engine->lanes[lane], lane_bit(engine, lane));
     if (found) {
         transmit(engine, port, lane, index);
     } else {
-        pool_give(&engine->chunks, sizeof(struct chunk), index);
+        chunk_give(engine, index);
     }
     return found;
 }
@@ -131,8 +138,10 @@ HOT void enqueue(struct engine *engine, uint32_t lane_index, uint32_t index, boo
     }
     struct port *port = &engine->ports[port_of(engine, lane_index, general)];
     struct lane *lane = &engine->lanes[lane_index];
+    /* Indexed, since a branch would be mispredicted. */
+    uint32_t *links[] = {&chunk_at(engine, lane->last)->next, &lane->first};
     chunk->next = NO_INDEX;
-    *(lane->first == NO_INDEX ? &lane->first : &chunk_at(engine, lane->last)->next) = index;
+    *links[lane->first == NO_INDEX] = index;
     lane->last = index;
     port->waiting |= bit_of(engine, lane_index, general);
     count_queued(engine, port, lane_index, chunk->wire_bytes, general);
@@ -162,13 +171,10 @@ HOT void offer(struct engine *engine, uint32_t lane, uint32_t index, bool genera
     }
 }
 
-void forward_inject(struct engine *engine, uint32_t lane, const struct chunk *chunk)
+void forward_inject(struct engine *engine, uint32_t lane, uint32_t index)
 {
-    uint32_t index = chunk_add(engine, chunk);
-    if (index != NO_INDEX) {
-        chunk_at(engine, index)->lane = engine->own_lane;
-        offer(engine, lane, index, true);
-    }
+    chunk_at(engine, index)->lane = engine->own_lane;
+    offer(engine, lane, index, true);
 }
 
 static void end_journey(struct engine *engine, uint32_t lane, uint32_t index)
@@ -228,29 +234,24 @@ void forward_timer(struct engine *engine, enum event_kind kind, uint64_t argumen
     run_event(engine, kind, (uint32_t)argument, (uint32_t)(argument >> 32), true);
 }
 
-/* Prefetching an address that is not mapped costs a walk of the page tables. */
-HOT uint32_t or_first(uint32_t index)
-{
-    return index < LANE_CHOOSE ? index : 0;
-}
-
 /* A ring knows its next events, so their memory can be on its way before it is needed: first what
  * an event names, and half as far ahead, what that leads to. A stale slot only wastes its prefetch.
  */
 HOT void look_ahead(const struct engine *engine, const struct ring *ring, enum event_kind kind,
                     bool general)
 {
-    const struct event *far = ring->head + RING_LOOKAHEAD;
-    const struct event *near = ring->head + RING_LOOKAHEAD / 2;
+    const struct event *far = ring->head + 6;
+    const struct event *near = ring->head + 3;
+    __builtin_prefetch(ring->head + RING_OVERREAD);
     if (kind == EVENT_ARRIVAL) {
         uint32_t lane = or_first(far->target);
         __builtin_prefetch(chunk_at(engine, far->value));
         __builtin_prefetch(&engine->ports[port_of(engine, lane, general)]);
         __builtin_prefetch(&engine->lanes[lane]);
         const struct chunk *chunk = chunk_at(engine, near->value);
-        __builtin_prefetch(near->target >= LANE_CHOOSE
-                               ? (const void *)&engine->connections[chunk->connection].transport
-                               : &engine->lanes[chunk->lane]);
+        __builtin_prefetch(&engine->lanes[chunk->lane]);
+        __builtin_prefetch(&engine->connections[chunk->connection].transport);
+
     } else if (kind == EVENT_PORT_FREE) {
         uint32_t shift = general ? engine->lane_shift : 0;
         __builtin_prefetch(&engine->ports[far->target]);
@@ -296,9 +297,6 @@ HOT int64_t run_rings(struct engine *engine, int *budget, uint32_t ring_count, b
 
 int64_t forward_run(struct engine *engine, int *budget)
 {
-    enum {
-        FEW_RINGS = 5
-    }; /* enough for one class of link with ACKs and pauses */
     uint32_t ring_count = engine->events.ring_count;
     bool plain = ring_count <= FEW_RINGS && engine->lane_shift == 0 &&
                  engine->framing.nvlink_chunk_packets == 1 && !engine->uses_credits &&

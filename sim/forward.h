@@ -10,7 +10,7 @@ int64_t forward_run(struct engine *engine, int *budget);
 void forward_timer(struct engine *engine, enum event_kind kind, uint64_t argument);
 
 /* Gives a lane a chunk that was made at its own vertex. */
-void forward_inject(struct engine *engine, uint32_t lane, const struct chunk *chunk);
+void forward_inject(struct engine *engine, uint32_t lane, uint32_t chunk_index);
 
 /* Starts the port's next frame, if it is free and has one. */
 void port_wake(struct engine *engine, uint32_t port_index);

@@ -206,23 +206,13 @@ static void build_port(struct engine *engine, uint32_t index)
     }
 }
 
-/* Starting on a cache line. */
-static void *alloc_lines(struct arena *arena, size_t count, size_t item_size)
-{
-    enum {
-        CACHE_LINE = 64
-    };
-    char *bytes = arena_alloc(arena, count + CACHE_LINE / item_size + 1, item_size);
-    return bytes ? bytes + -(uintptr_t)bytes % CACHE_LINE : NULL;
-}
-
 static bool allocate(struct engine *engine)
 {
     struct arena *arena = &engine->arena;
     size_t ports = port_count(engine->fabric);
     size_t lanes = engine->own_lane = lane_count(engine);
-    engine->ports = alloc_lines(arena, ports, sizeof(struct port));
-    engine->lanes = alloc_lines(arena, lanes + 1, sizeof(struct lane));
+    engine->ports = lines_alloc(arena, ports, sizeof(struct port));
+    engine->lanes = lines_alloc(arena, lanes + 1, sizeof(struct lane));
     engine->lane_queued_bytes = arena_alloc(arena, lanes, sizeof(int64_t));
     engine->credit_bytes = arena_alloc(arena, lanes, sizeof(int64_t));
     engine->pauses = arena_alloc(arena, lanes, sizeof(struct pause_record));

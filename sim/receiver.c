@@ -26,13 +26,16 @@ static void take_once(struct engine *engine, const struct chunk *chunk)
 
 HOT void answer(struct engine *engine, const struct transport *transport, struct chunk feedback)
 {
+    feedback.frame = FRAME_FEEDBACK;
     feedback.hop = transport->back.hop;
     feedback.wire_bytes = engine->framing.ack_bytes;
-    if (transport->back.first_lane < LANE_NONE) {
-        forward_inject(engine, transport->back.first_lane, &feedback);
-    } else {
+    uint32_t index = transport->back.first_lane < LANE_NONE ? chunk_take(engine) : NO_INDEX;
+    if (index == NO_INDEX) {
         telemetry_free(engine, &feedback);
+        return;
     }
+    *chunk_at(engine, index) = feedback;
+    forward_inject(engine, transport->back.first_lane, index);
 }
 
 static struct chunk echo(const struct chunk *data, enum chunk_kind kind, int64_t offset)

@@ -59,8 +59,8 @@ void sender_unlist(struct engine *engine, uint32_t lane, uint32_t index)
 }
 
 /* Chunks are near-equal, since a short last one would always take the same path. */
-HOT struct chunk cut(const struct engine *engine, const struct connection *connection,
-                     const struct message *message, int64_t offset, int64_t most_bytes)
+HOT void cut(const struct engine *engine, const struct connection *connection,
+             const struct message *message, int64_t offset, int64_t most_bytes, struct chunk *chunk)
 {
     const struct framing *framing = &engine->framing;
     int64_t left_bytes = message->end_offset - offset;
@@ -73,56 +73,57 @@ HOT struct chunk cut(const struct engine *engine, const struct connection *conne
         packets = MIN(packets, divide_up(MIN(most_bytes, left_bytes), framing->mtu_bytes));
     }
     int64_t payload_bytes = message->empty ? 0 : MIN(packets * framing->mtu_bytes, left_bytes);
-    return (struct chunk){.offset = offset,
-                          .wire_bytes = (uint32_t)(payload_bytes + packets * framing->header_bytes),
-                          .packets = (uint16_t)packets};
+    *chunk = (struct chunk){
+        .offset = offset,
+        .wire_bytes = (uint32_t)(payload_bytes + packets * framing->header_bytes),
+        .packets = (uint16_t)packets,
+        .frame = payload_bytes == framing->mtu_bytes ? FRAME_FULL_PACKET : FRAME_OTHER};
 }
 
 static void note_leaving(struct engine *engine, const struct connection *connection,
-                         struct message *message, struct chunk chunk)
+                         struct message *message, const struct chunk *chunk)
 {
     const struct wire *wire = engine->ports[lane_port(engine, connection->path.first_lane)].wire;
-    int64_t ahead_ps = now_ps(engine) + packets_ps(chunk.packets - 1, wire->full.hold.time_ps);
-    int64_t last_ps = wire_frame_ps(wire, last_packet_bytes(&engine->framing, &chunk));
-    messages_note_leaving(engine, message, MAX(ahead_ps, chunk.tail_ps) + last_ps,
+    int64_t ahead_ps = now_ps(engine) + packets_ps(chunk->packets - 1, wire->full.hold.time_ps);
+    int64_t last_ps = wire_frame_ps(wire, last_packet_bytes(&engine->framing, chunk));
+    messages_note_leaving(engine, message, MAX(ahead_ps, chunk->tail_ps) + last_ps,
                           wire->latency_ps);
 }
 
-HOT struct chunk cut_next(struct engine *engine, struct connection *connection, int64_t most_bytes)
+HOT void cut_next(struct engine *engine, struct connection *connection, int64_t most_bytes,
+                  struct chunk *chunk)
 {
     struct message *message = message_at(engine, connection->sending);
-    struct chunk chunk = cut(engine, connection, message, connection->next_offset, most_bytes);
-    if (chunk.packets > 1 && connection->transport != NO_INDEX) {
+    cut(engine, connection, message, connection->next_offset, most_bytes, chunk);
+    if (chunk->packets > 1 && connection->transport != NO_INDEX) {
         /* Under a cap, a train's last packet is ready only when it would be on its own. */
-        double ahead_bytes = (double)(chunk.packets - 1) * engine->framing.mtu_bytes;
-        chunk.tail_ps =
+        double ahead_bytes = (double)(chunk->packets - 1) * engine->framing.mtu_bytes;
+        chunk->tail_ps =
             now_ps(engine) + s_to_ps(ahead_bytes / transport_of(engine, connection)->rate_cap_Bps);
     }
-    connection->next_offset = chunk_end_offset(&engine->framing, &chunk);
+    connection->next_offset = chunk_end_offset(&engine->framing, chunk);
     if (connection->next_offset == message->end_offset) {
         connection->sending = message->next;
-        chunk.kind = CHUNK_DATA_WANTS_ACK;
+        chunk->kind = CHUNK_DATA_WANTS_ACK;
         if (message->wants_sent) {
             note_leaving(engine, connection, message, chunk);
         }
     }
-    return chunk;
 }
 
-static struct chunk cut_again(struct engine *engine, const struct connection *connection,
-                              struct transport *transport)
+static void cut_again(struct engine *engine, const struct connection *connection,
+                      struct transport *transport, struct chunk *chunk)
 {
     struct range range = *range_at(&engine->ranges, transport->resend.first);
     const struct message *message = message_at(engine, connection->oldest);
     while (message->end_offset <= range.start) {
         message = message_at(engine, message->next);
     }
-    struct chunk chunk = cut(engine, connection, message, range.start, range.end - range.start);
-    chunk.kind = transport->must_poll ? CHUNK_DATA_POLLS : CHUNK_DATA_WANTS_ACK;
+    cut(engine, connection, message, range.start, range.end - range.start, chunk);
+    chunk->kind = transport->must_poll ? CHUNK_DATA_POLLS : CHUNK_DATA_WANTS_ACK;
     transport->must_poll = false;
     ranges_drop_below(&engine->ranges, &transport->resend,
-                      chunk_end_offset(&engine->framing, &chunk));
-    return chunk;
+                      chunk_end_offset(&engine->framing, chunk));
 }
 
 /* What it may still put in flight; the last packet may overshoot that. */
@@ -182,8 +183,11 @@ static bool cut_paced(struct engine *engine, uint32_t index, struct chunk *chunk
         }
         return false;
     }
-    *chunk = resends ? cut_again(engine, connection, transport)
-                     : cut_next(engine, connection, room_bytes);
+    if (resends) {
+        cut_again(engine, connection, transport, chunk);
+    } else {
+        cut_next(engine, connection, room_bytes, chunk);
+    }
     if (transport->controlled || transport->rate_cap_Bps < HUGE_VAL) {
         pace_after(engine, transport, chunk);
     }
@@ -203,7 +207,7 @@ bool sender_next_chunk(struct engine *engine, uint32_t lane_index, struct chunk 
         uint32_t index = engine->connections[lane->last_sender].next_sender;
         struct connection *connection = &engine->connections[index];
         if (connection->transport == NO_INDEX) {
-            *chunk = cut_next(engine, connection, INT64_MAX);
+            cut_next(engine, connection, INT64_MAX, chunk);
         } else if (!cut_paced(engine, index, chunk)) {
             unlist_after(engine, lane, lane->last_sender);
             continue;

@@ -5,6 +5,7 @@
 #include "base/pool.h"
 #include "base/random.h"
 #include "sim/accounts.h"
+#include "sim/cache_lines.h"
 #include "sim/control/control.h"
 #include "sim/wire.h"
 
@@ -199,17 +200,24 @@ static inline int64_t lane_queued_bytes(const struct engine *engine, uint32_t la
     return engine->lane_shift ? engine->lane_queued_bytes[lane] : engine->ports[lane].queued_bytes;
 }
 
+_Static_assert(sizeof(struct chunk) <= CACHE_LINE_BYTES, "each chunk has a line of the pool");
+
 /* Stale once another chunk is taken from the pool. */
 static inline struct chunk *chunk_at(const struct engine *engine, uint32_t index)
 {
-    return (struct chunk *)engine->chunks.items + index;
+    return (struct chunk *)((char *)engine->chunks.items + (size_t)index * CACHE_LINE_BYTES);
+}
+
+static inline void chunk_give(struct engine *engine, uint32_t index)
+{
+    pool_give(&engine->chunks, CACHE_LINE_BYTES, index);
 }
 
 /* Takes a chunk out of the pool. */
 static inline struct chunk chunk_remove(struct engine *engine, uint32_t index)
 {
     struct chunk chunk = *chunk_at(engine, index);
-    pool_give(&engine->chunks, sizeof chunk, index);
+    chunk_give(engine, index);
     return chunk;
 }
 
@@ -227,13 +235,24 @@ static inline bool out_of_memory(struct engine *engine)
     return false;
 }
 
-/* NO_INDEX if memory runs out. */
+/* These give NO_INDEX if memory runs out. */
+static inline uint32_t chunk_take(struct engine *engine)
+{
+    struct pool *pool = &engine->chunks;
+    if (pool->free_head) {
+        return pool_take(pool, CACHE_LINE_BYTES);
+    }
+    uint32_t index = lines_extend(pool);
+    if (index == NO_INDEX) {
+        out_of_memory(engine);
+    }
+    return index;
+}
+
 static inline uint32_t chunk_add(struct engine *engine, const struct chunk *chunk)
 {
-    uint32_t index = pool_take(&engine->chunks, sizeof *chunk);
-    if (UNLIKELY(index == NO_INDEX)) {
-        out_of_memory(engine);
-    } else {
+    uint32_t index = chunk_take(engine);
+    if (index != NO_INDEX) {
         *chunk_at(engine, index) = *chunk;
     }
     return index;

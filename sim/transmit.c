@@ -44,9 +44,7 @@ static void do_duties(struct engine *engine, uint32_t index, const struct chunk 
     if (port->duties & DUTY_LEDGER) {
         ledger_add(engine, index, chunk);
     }
-    if (port->duties & DUTY_UNCOUNTED) {
-        engine->totals.chunk_hops--;
-    }
+    engine->totals.chunk_hops += !(port->duties & DUTY_UNCOUNTED);
 }
 
 static void transmit_on_medium(struct engine *engine, uint32_t index, struct chunk chunk)

@@ -30,15 +30,14 @@ HOT void transmit(struct engine *engine, uint32_t port_index, uint32_t lane, uin
 {
     struct port *port = &engine->ports[port_index];
     struct chunk *chunk = chunk_at(engine, index);
-    bool is_data = chunk_is_data(chunk);
-    uint32_t common_bytes = is_data ? engine->framing.full_bytes : chunk->wire_bytes;
+    size_t frame = chunk->frame;
     port->holds = 1;
     port->sent_bytes += chunk->wire_bytes;
-    engine->totals.chunk_hops += is_data;
     chunk->lane = lane;
-    if (port->duties | (chunk->wire_bytes ^ common_bytes)) {
+    if (port->duties || frame == FRAME_OTHER) {
         transmit_in_full(engine, port_index, index);
     } else {
-        transmit_timed(engine, port_index, index, is_data ? &port->wire->full : &port->wire->ack);
+        engine->totals.chunk_hops += (int64_t)frame - FRAME_FEEDBACK;
+        transmit_timed(engine, port_index, index, &port->wire->by_frame[frame - FRAME_FEEDBACK]);
     }
 }

@@ -54,5 +54,6 @@ struct chunk chunk_part(const struct framing *framing, const struct chunk *chunk
                              chunk->marked * first / chunk->packets);
     part.tail_ps = count > 1 ? chunk->tail_ps : 0;
     part.telemetry = 0;
+    part.frame = FRAME_OTHER;
     return part;
 }

@@ -23,7 +23,13 @@ struct frame_timing {
 };
 
 struct wire {
-    struct frame_timing full, ack, pause;
+    union {
+        struct {
+            struct frame_timing ack, full;
+        };
+        struct frame_timing by_frame[2]; /* from FRAME_FEEDBACK on, to choose without a branch */
+    };
+    struct frame_timing pause;
     struct delay credit;
     double ps_per_byte;       /* never whole: that would be 10% off at 450 GB/s */
     int64_t latency_ps;       /* with the delay of a switch at the far end */

@@ -11,6 +11,7 @@ add_library(weft_fixtures STATIC ${fixtures})
 target_link_libraries(weft_fixtures PUBLIC weft_core PkgConfig::CUNIT PkgConfig::JANSSON
                       PkgConfig::IGRAPH ZLIB::ZLIB)
 target_compile_options(weft_fixtures PUBLIC -Wall -Wextra -O1 $<$<BOOL:${WEFT_WERROR}>:-Werror>)
+target_link_options(weft_fixtures PUBLIC -fno-lto)
 target_compile_definitions(weft_fixtures PUBLIC WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                            WEFT_BINARY="${PROJECT_BINARY_DIR}/weft")
 

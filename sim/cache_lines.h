@@ -1,0 +1,13 @@
+/* Storage that starts on a cache line, so that reading one record touches only one. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/pool.h"
+
+#define CACHE_LINE_BYTES 64
+
+/* Zeroed; NULL if memory runs out. */
+void *lines_alloc(struct arena *arena, size_t count, size_t item_size);
+
+/* pool_extend() for a pool of one line an item. */
+uint32_t lines_extend(struct pool *pool);
