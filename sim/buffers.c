@@ -45,7 +45,9 @@ bool buffer_admit_without_pfc(struct engine *engine, uint32_t index)
     struct buffer *buffer = from->buffer;
     if (from->guard == GUARD_CREDIT) {
         from->held_bytes += chunk->wire_bytes;
-        note_fill(engine, (double)from->held_bytes, (double)buffer->size_bytes);
+        if (engine->ports[lane_port(engine, chunk->lane)].wire->link->medium == MEDIUM_NETWORK) {
+            note_fill(engine, (double)from->held_bytes, (double)buffer->size_bytes);
+        }
         return true;
     }
     if (chunk->wire_bytes > buffer->free_bytes && !trim(engine, index, buffer->free_bytes)) {

@@ -61,15 +61,19 @@ static void take_setup(struct engine *engine, const struct engine_setup *setup)
     engine->slowest_Bps = HUGE_VAL;
 }
 
+bool engine_check_classes(const struct fabric *fabric, uint32_t traffic_classes,
+                          struct error *error)
+{
+    uint32_t most = LANES_MAX / fabric->virtual_channels;
+    return traffic_classes <= most ||
+           FAIL_KEY(error, "workload",
+                    "this fabric has room for traffic classes 0 to %u; use lower ones", most - 1);
+}
+
 static bool build(struct engine *engine, struct error *error)
 {
-    uint32_t channels = engine->fabric->virtual_channels;
-    if (engine->setup.traffic_classes * channels > LANES_MAX) {
-        return FAIL_KEY(error, "workload",
-                        "this fabric has room for traffic classes 0 to %u; use lower ones",
-                        LANES_MAX / channels - 1);
-    }
-    if (!faults_plan(engine, error)) {
+    if (!engine_check_classes(engine->fabric, engine->setup.traffic_classes, error) ||
+        !faults_plan(engine, error)) {
         return false;
     }
     engine->router = router_create(engine->fabric);

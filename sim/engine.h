@@ -40,6 +40,10 @@ struct engine_setup {
 bool engine_resolve(struct network_spec *network, struct fault_spec *faults, size_t fault_count,
                     const struct fabric *fabric, struct warnings *warnings, struct error *error);
 
+/* Whether each port has room for a queue of each class, on each virtual channel. */
+bool engine_check_classes(const struct fabric *fabric, uint32_t traffic_classes,
+                          struct error *error);
+
 /* The chunk used when `wanted_bytes` is asked for: a whole number of packets, at least one. */
 int64_t engine_chunk_bytes(const struct network_spec *network, int64_t wanted_bytes);
 

@@ -194,7 +194,8 @@ bool study_size_up(struct study *study, struct error *error)
 {
     const struct network_spec *network = &study->scenario->network;
     int64_t wanted_bytes = study->scenario->run.chunk_bytes;
-    if (!sample_paths(study, error) || !study_set_slices(study, 1, error)) {
+    if (!engine_check_classes(study->fabric, study->workload->traffic_classes, error) ||
+        !sample_paths(study, error) || !study_set_slices(study, 1, error)) {
         return false;
     }
     if (wanted_bytes == CHUNK_AUTO) {

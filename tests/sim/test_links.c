@@ -142,6 +142,15 @@ static void adapting_does_not_settle_on_one_path(void)
     }
 }
 
+static void only_the_networks_buffers_count_as_filling(void)
+{
+    struct rig *rig = rig_create("topology=switch nodes=2 node.gpus=4 node.nvlink.rate=450GB/s");
+    rig_incast(rig, 3, 100e6);
+    rig_run(rig);
+    CHECK_EQUAL(engine_peak_buffer_share(rig->engine), 0);
+    rig_destroy(rig);
+}
+
 static void a_later_fault_does_not_change_what_was_sent(void)
 {
     struct rig *rig = rig_create("topology=switch nodes=3 kind=link-down rank=1 at=100us");
@@ -220,6 +229,7 @@ TEST_MAIN(TEST(a_lone_flow_takes_the_store_and_forward_time_at_every_chunk_size)
           TEST(sends_on_one_connection_end_in_order_however_they_are_routed),
           TEST(hashing_collides_where_spraying_and_adapting_do_not),
           TEST(adapting_does_not_settle_on_one_path),
+          TEST(only_the_networks_buffers_count_as_filling),
           TEST(a_later_fault_does_not_change_what_was_sent),
           TEST(the_busiest_link_and_the_bounds_follow_from_the_bytes),
           TEST(the_series_add_up_to_the_bytes_sent), TEST(a_time_limit_ends_the_run_there))
