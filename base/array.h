@@ -1,4 +1,4 @@
-/* Growth for plain heap arrays, which their owners free(). */
+/* Growth and order for plain heap arrays, which their owners free(). */
 #pragma once
 
 #include "base/common.h"
@@ -11,3 +11,9 @@
 
 /* `items_pointer` is the address of the array's pointer. */
 bool array_grow(void *items_pointer, size_t *capacity, size_t needed, size_t item_size);
+
+/* For qsort(), in rising order. */
+static inline int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}

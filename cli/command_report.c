@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/delivery.h"
 #include "cli/files.h"
+#include "study/json.h"
 
 #include <errno.h>
 #include <string.h>
@@ -39,11 +40,7 @@ static json_t *load_result(const char *path, struct error *error)
         }
     }
     text_free(&content);
-    if (result && !check_saved(result, path, error)) {
-        json_decref(result);
-        return NULL;
-    }
-    return result;
+    return json_kept_if(result && check_saved(result, path, error), result);
 }
 
 static int report(const struct arguments *arguments)

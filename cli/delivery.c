@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/files.h"
+#include "study/json.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -74,9 +75,7 @@ static int worse(int code, const struct error *error)
 
 static int deliver(const struct delivery *delivery, const json_t *result, struct error *error)
 {
-    const char *status = json_string_value(json_object_get(result, "status"));
-    bool completed = !status || strcmp(status, "completed") == 0;
-    int code = completed ? EXIT_COMPLETED : EXIT_ENDED_EARLY;
+    int code = json_has_status(result, "completed") ? EXIT_COMPLETED : EXIT_ENDED_EARLY;
     console_warnings(result);
     bool saved = delivery->folder.path &&
                  out_folder_save(&delivery->folder, result, !delivery->keeps_result, error);

@@ -1,6 +1,7 @@
 #include "cli/point_store.h"
 
 #include "base/random.h"
+#include "study/json.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -107,11 +108,7 @@ bool point_store_name(struct point_store *store, const struct scenario *scenario
 json_t *point_store_load(const struct point_store *store, const struct label *name)
 {
     json_t *result = json_load_file(path_join(store->folder.text, name->text).text, 0, NULL);
-    if (!json_is_string(json_object_get(result, "status"))) {
-        json_decref(result);
-        return NULL;
-    }
-    return result;
+    return json_kept_if(*json_get_text(result, "status"), result);
 }
 
 bool point_store_save(const struct point_store *store, const struct label *name,

@@ -5,6 +5,7 @@
 #include "cli/point_store.h"
 #include "cli/supervisor.h"
 #include "cli/worker.h"
+#include "study/json.h"
 #include "study/json_share.h"
 #include "study/sweep/points.h"
 
@@ -126,11 +127,7 @@ static json_t *read_result(const struct worker *worker)
     const char *output = text_chars(&worker->output);
     const char *start = output[0] == '{' ? output : strstr(output, "\n{");
     json_t *result = start ? json_loads(start, JSON_DISABLE_EOF_CHECK, NULL) : NULL;
-    if (!json_is_string(json_object_get(result, "status"))) {
-        json_decref(result);
-        return NULL;
-    }
-    return result;
+    return json_kept_if(*json_get_text(result, "status"), result);
 }
 
 static void describe_failure(const struct worker *worker, char cause[ERROR_TEXT_SIZE])
@@ -162,8 +159,7 @@ static bool record(struct runner *runner, const struct slot *slot, struct error 
     if (!result && (worker->output.failed || errno == ENOMEM)) {
         return FAIL_MEMORY(error);
     }
-    const char *status = json_string_value(json_object_get(result, "status"));
-    bool finished = status && strcmp(status, "interrupted") != 0;
+    bool finished = result && !json_has_status(result, "interrupted");
     if (finished || (result && !worker->timed_out)) {
         return keep_result(runner, point, result, error) &&
                (!finished || !runner->options->out_folder ||

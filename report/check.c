@@ -12,8 +12,7 @@ static void write_work(struct document *document, const json_t *check)
         document, "work",
         joined(document, sent_phrase(document, field(check, "work")), "; ",
                joined(document, counted(document, check, "work.chunk_hops", "chunk-hop"), ", ",
-                      around(document, "under the limit of ",
-                             show_field(check, "work.chunk_hops_limit").text, ""))));
+                      shown(document, "under the limit of ", check, "work.chunk_hops_limit", ""))));
     FOR_EACH (op, i, field(check, "ops")) {
         write_subheading(document, op_title(document, op));
         write_formula(document, op);

@@ -35,6 +35,9 @@ const char *joined(struct document *document, const char *first, const char *sep
 /* `text` between the two others; or "" if it is empty. */
 const char *around(struct document *document, const char *before, const char *text,
                    const char *after);
+/* The same around the number at `path`, in its unit. */
+const char *shown(struct document *document, const char *before, const json_t *object,
+                  const char *path, const char *after);
 /* "4 links" for the count at `path`; or "" if it is not above 0. */
 const char *counted(struct document *document, const json_t *object, const char *path,
                     const char *noun);
@@ -46,6 +49,8 @@ const char *shortened(struct document *document, const char *text, size_t width)
 const char *value_phrase(struct document *document, const char *key, const json_t *value);
 /* "leaf 3 to spine 1" for leaf3->spine1. */
 const char *link_phrase(struct document *document, const char *name);
+/* A flow's `src` or `dst`: a rank, with no commas in it, or a switch. */
+const char *end_phrase(struct document *document, const json_t *end);
 
 enum tone {
     TONE_PLAIN,

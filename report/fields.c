@@ -64,6 +64,11 @@ bool field_is(const json_t *object, const char *path, const char *word)
     return strcmp(field_text(object, path), word) == 0;
 }
 
+double repeat_count(const json_t *op)
+{
+    return fmax(field_number(op, "repeat"), 1);
+}
+
 bool next_member(const json_t *object, struct member *member)
 {
     /* Jansson's iterators change nothing, but do not take a const object. */
@@ -83,10 +88,11 @@ static const struct suffix {
     enum unit unit;
     bool is_word; /* so it stays in the name */
 } suffixes[] = {
-    {"_per_s", UNIT_COUNT, true}, {"_s", UNIT_TIME, false},        {"mfu", UNIT_SHARE, true},
-    {"_bytes", UNIT_SIZE, false}, {"_Bps", UNIT_BYTE_RATE, false}, {"_usd", UNIT_DOLLARS, false},
-    {"_W", UNIT_WATTS, false},    {"_w", UNIT_WATTS, false},       {"share", UNIT_SHARE, true},
-    {"error", UNIT_SHARE, true},  {"slowdown", UNIT_FACTOR, true}, {"speedup", UNIT_FACTOR, true},
+    {"_per_s", UNIT_COUNT, true},    {"_s", UNIT_TIME, false},
+    {"mfu", UNIT_SHARE, true},       {"_bytes", UNIT_SIZE, false},
+    {"_Bps", UNIT_BYTE_RATE, false}, {"_usd", UNIT_DOLLARS, false},
+    {"_W", UNIT_WATTS, false},       {"share", UNIT_SHARE, true},
+    {"slowdown", UNIT_FACTOR, true}, {"speedup", UNIT_FACTOR, true},
 };
 
 static const struct suffix *suffix_of(const char *key)

@@ -18,6 +18,9 @@ const char *field_text(const json_t *object, const char *path); /* "" unless a s
 bool field_true(const json_t *object, const char *path);
 bool field_is(const json_t *object, const char *path, const char *word);
 
+/* How often an op ran: 1 unless it says more. */
+double repeat_count(const json_t *op);
+
 /* NAN unless a number of a size that sums and products of a few cannot overflow. */
 double number_of(const json_t *value);
 const char *text_of(const json_t *value);

@@ -1,7 +1,6 @@
 /* Collectives in the layout that nccl-tests prints, so that the scripts that read it still work. */
 #include "report/escape.h"
 #include "report/groups.h"
-#include "report/sections.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +45,7 @@ static void add_row(struct rows *rows, const json_t *result, size_t op_index, st
     if (!row.collective || !(row.time_s > 0 && row.size_bytes > 0)) {
         return;
     }
-    row.time_s /= fmax(field_number(op, "repeat"), 1);
+    row.time_s /= repeat_count(op);
     row.ranks =
         fmax(field_number(op, field(op, "rank_count") ? "rank_count" : "completion.count"), 1);
     row.root =

@@ -11,7 +11,7 @@ static const char *work_as(struct document *document, const json_t *op, const ch
         field(op, "model") ? field_text(op, "model") : show_field(op, "size_bytes").text;
     const char *text = joined(document, field(op, "trace") ? trace_kind(op) : field_text(op, "op"),
                               " of ", amount);
-    double repeat = fmax(field_number(op, "repeat"), 1);
+    double repeat = repeat_count(op);
     if (field(op, "size_bytes") && !field(op, "algorithm") &&
         field_number(op, "transfers") > repeat) {
         text = phrase(document, "%s a flow", text);
@@ -46,7 +46,7 @@ const char *nccl_choice(struct document *document, const json_t *op)
 void write_formula(struct document *document, const json_t *op)
 {
     const char *formula = field_text(op, "closed_form.formula");
-    if (field_number(op, "repeat") > 1) {
+    if (repeat_count(op) > 1) {
         formula = around(document, phrase(document, "%s x (", show_field(op, "repeat").text),
                          formula, ")");
     }
@@ -63,13 +63,6 @@ const char *limit_phrase(struct document *document, const json_t *op)
     return names_itself ? text : joined(document, binding, ": ", text);
 }
 
-/* The field's value and some words after it, or "" if it is absent. */
-static const char *measure(struct document *document, const json_t *op, const char *path,
-                           const char *words)
-{
-    return around(document, "", show_field(op, path).text, words);
-}
-
 static const char *difference_phrase(struct document *document, const json_t *op)
 {
     double time_s = field_number(op, "time_s");
@@ -84,13 +77,11 @@ static const char *difference_phrase(struct document *document, const json_t *op
 
 static void write_bounds(struct document *document, const json_t *op)
 {
-    const char *cut =
-        joined(document, around(document, "cut ", show_field(op, "cut_bound_s").text, ""), " ",
-               around(document, "(", field_text(op, "cut.name"), ")"));
+    const char *cut = joined(document, shown(document, "cut ", op, "cut_bound_s", ""), " ",
+                             around(document, "(", field_text(op, "cut.name"), ")"));
     if (field_number(op, "link_bound_s") > 0 || field_number(op, "cut_bound_s") > 0) {
         write_fact(document, "lower bounds",
-                   joined(document, cut, "; ",
-                          around(document, "link ", show_field(op, "link_bound_s").text, "")));
+                   joined(document, cut, "; ", shown(document, "link ", op, "link_bound_s", "")));
     }
 }
 
@@ -104,8 +95,7 @@ const char *deadline_word(const json_t *op)
     const json_t *met = field(op, "deadline_met");
     /* A run that stopped before the deadline does not show that it would be missed. */
     if (met && is_unfinished(op) && !(field_number(op, "completion.missed") > 0) &&
-        !(field_number(op, "time_s") >
-          field_number(op, "deadline_s") * fmax(field_number(op, "repeat"), 1))) {
+        !(field_number(op, "time_s") > field_number(op, "deadline_s") * repeat_count(op))) {
         return "unknown";
     }
     return json_is_true(met) ? "met" : json_is_false(met) ? "MISSED" : "";
@@ -116,8 +106,8 @@ static void write_deadline(struct document *document, const json_t *op)
     if (!*deadline_word(op)) {
         return;
     }
-    const char *limit =
-        joined(document, deadline_word(op), ": ", measure(document, op, "deadline_s", " allowed"));
+    const char *limit = joined(document, deadline_word(op), ": ",
+                               shown(document, "", op, "deadline_s", " allowed"));
     if (field(op, "completion.missed")) {
         write_fact(document, "deadline",
                    phrase(document, "%s; %s of %s late (%s)", limit,
@@ -126,8 +116,8 @@ static void write_deadline(struct document *document, const json_t *op)
                           show_field(op, "completion.missed_share").text));
         return;
     }
-    double taken_s = field_number(op, field(op, "exposed_s") ? "exposed_s" : "time_s") /
-                     fmax(field_number(op, "repeat"), 1);
+    double taken_s =
+        field_number(op, field(op, "exposed_s") ? "exposed_s" : "time_s") / repeat_count(op);
     write_fact(document, "deadline",
                joined(document, limit, ", ",
                       around(document, "", show(taken_s, UNIT_TIME).text,
@@ -148,11 +138,11 @@ static void write_progress(struct document *document, const json_t *op)
                                                        format_decimal_size(whole_bytes).text)
                                               : "none arrived whole";
         const char *begun = sent_phrase(document, op);
-        write_fact(
-            document, "UNFINISHED",
-            joined(document, around(document, "after ", show_field(op, "time_s").text, ""), "; ",
-                   *begun ? phrase(document, "it had begun to send %s, and %s", begun, arrived)
-                          : ""));
+        write_fact(document, "UNFINISHED",
+                   joined(document, shown(document, "after ", op, "time_s", ""), "; ",
+                          *begun
+                              ? phrase(document, "it had begun to send %s, and %s", begun, arrived)
+                              : ""));
         write_fact(document, "waits for", field_text(op, "waiting_for"));
     }
 }
@@ -164,9 +154,8 @@ static void write_comparison(struct document *document, const json_t *op)
     if (!is_unfinished(op)) {
         write_fact(document, "difference", difference_phrase(document, op));
         write_fact(document, "bandwidth",
-                   joined(document,
-                          around(document, "algbw ", show_field(op, "algbw_Bps").text, ""), ", ",
-                          around(document, "busbw ", show_field(op, "busbw_Bps").text, "")));
+                   joined(document, shown(document, "algbw ", op, "algbw_Bps", ""), ", ",
+                          shown(document, "busbw ", op, "busbw_Bps", "")));
     }
 }
 
@@ -196,7 +185,7 @@ static void write_exposure(struct document *document, const json_t *op)
     }
     if (field_number(op, "compression") > 1) {
         const char *codec = field_number(op, "codec_s") > 0
-                                ? measure(document, op, "codec_s", " to encode and decode")
+                                ? shown(document, "", op, "codec_s", " to encode and decode")
                                 : "";
         const char *ratio = phrase(document, "%s:1", show_field(op, "compression").text);
         write_fact(document, "compression", joined(document, ratio, ", with ", codec));
@@ -207,10 +196,9 @@ static void write_reduction(struct document *document, const json_t *op)
 {
     if (field_number(op, "reduction_s") > 0) {
         write_fact(document, "reduction",
-                   joined(document, measure(document, op, "reduction_s", " on the busiest GPU"),
+                   joined(document, shown(document, "", op, "reduction_s", " on the busiest GPU"),
                           "; ",
-                          around(document, "the other ", show_field(op, "network_s").text,
-                                 " is network time")));
+                          shown(document, "the other ", op, "network_s", " is network time")));
     }
 }
 
@@ -247,7 +235,7 @@ void write_op(struct document *document, const json_t *op)
     write_subheading(document, op_title(document, op));
     if (!is_unfinished(op)) {
         const char *start =
-            field_number(op, "start_s") > 0 ? measure(document, op, "start_s", "") : "";
+            field_number(op, "start_s") > 0 ? shown(document, "", op, "start_s", "") : "";
         write_fact(document, "simulated",
                    joined(document, show_field(op, "time_s").text, ", starting at ", start));
     }

@@ -65,6 +65,12 @@ const char *around(struct document *document, const char *before, const char *te
     return *text ? phrase(document, "%s%s%s", before, text, after) : "";
 }
 
+const char *shown(struct document *document, const char *before, const json_t *object,
+                  const char *path, const char *after)
+{
+    return around(document, before, show_field(object, path).text, after);
+}
+
 const char *sentence(struct document *document, const char *text)
 {
     if (!*text) {
@@ -138,4 +144,10 @@ const char *counted(struct document *document, const json_t *object, const char 
 {
     double count = field_number(object, path);
     return count > 0 ? phrase(document, "%s", show_several(count, noun).text) : "";
+}
+
+const char *end_phrase(struct document *document, const json_t *end)
+{
+    return json_is_integer(end) ? phrase(document, "%" JSON_INTEGER_FORMAT, json_integer_value(end))
+                                : text_of(end);
 }

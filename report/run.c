@@ -1,27 +1,10 @@
-/* A run's document: the verdict, each op beside its closed form, and what the network did. */
+/* A run's document: each op beside its closed form, and what the network did. */
 #include "report/figures/figures.h"
 #include "report/sections.h"
 #include "report/table.h"
 
-#include <string.h>
-
 #define PAGE_MAX_OPS 40
 #define PAGE_MAX_FLOWS 20
-#define VERDICTS_MAX 3
-
-static void write_status(struct document *document, const json_t *result)
-{
-    if (field_is(result, "status", "completed")) {
-        write_paragraph(document, TONE_GOOD,
-                        around(document, "Completed in ", show_field(result, "time_s").text, "."));
-        return;
-    }
-    write_paragraph(document, TONE_BAD,
-                    joined(document,
-                           phrase(document, "PARTIAL RESULT (%s): the run stopped at %s.",
-                                  field_text(result, "status"), show_field(result, "time_s").text),
-                           " ", sentence(document, field_text(result, "status_text"))));
-}
 
 static void write_op_table(struct document *document, const json_t *ops)
 {
@@ -83,12 +66,6 @@ static void write_refinement(struct document *document, const json_t *refine)
     write_paragraph(document, TONE_PLAIN, sentence(document, field_text(refine, "text")));
 }
 
-const char *end_phrase(struct document *document, const json_t *end)
-{
-    return json_is_integer(end) ? phrase(document, "%" JSON_INTEGER_FORMAT, json_integer_value(end))
-                                : text_of(end);
-}
-
 static void write_flows(struct document *document, const json_t *flows)
 {
     if (json_array_size(flows) == 0) {
@@ -119,90 +96,12 @@ static void write_flows(struct document *document, const json_t *flows)
     write_rest(document, json_array_size(flows), limit);
 }
 
-/* An op's time, closed form, limit and deadline in a sentence or two. */
-static const char *op_verdict(struct document *document, const json_t *op)
-{
-    const char *name = field_text(op, "name");
-    if (!field_is(op, "status", "completed")) {
-        return joined(document, phrase(document, "%s did not complete.", name), " ",
-                      sentence(document, field_text(op, "waiting_for")));
-    }
-    const char *text = phrase(document, "%s took %s", name, show_field(op, "time_s").text);
-    const char *step = step_phrase(document, op);
-    if (*step && !(field_number(op, "repeat") > 1)) {
-        text = phrase(document, "%s took %s", name, step);
-        step = "";
-    }
-    text = joined(document, text, "; ", trace_exposure_phrase(document, op));
-    if (!field(op, "closed_form_s") && field_number(op, "completion.count") > 1) {
-        text = phrase(document, "%s; half of its %s took at most %s, and 99%% at most %s", text,
-                      counted(document, op, "completion.count", "flow"),
-                      show(field_number(op, "completion.time_s.p50"), UNIT_TIME).text,
-                      show(field_number(op, "completion.time_s.p99"), UNIT_TIME).text);
-    }
-    double ratio = field_number(op, "time_s") / field_number(op, "closed_form_s");
-    if (isfinite(ratio)) {
-        struct label relation = ratio >= 2 ? label_printf("%s times", show(ratio, UNIT_NUMBER).text)
-                                           : label_printf("%.1f%% %s", 100 * fabs(ratio - 1),
-                                                          ratio < 1 ? "under" : "over");
-        text = phrase(document, "%s, %s its closed form of %s", text, relation.text,
-                      show_field(op, "closed_form_s").text);
-    }
-    text = joined(
-        document, phrase(document, "%s.", text), " ",
-        sentence(document, around(document, "the limit is ", limit_phrase(document, op), "")));
-    text = joined(document, text, " ", around(document, "A step takes ", step, "."));
-    text = joined(
-        document, text, " ",
-        around(document, "The largest part of that is ", costliest_traffic(document, op), "."));
-    if (field_is(op, "estimate.verdict", "impossible")) {
-        text = phrase(document, "%s Its estimate of %s is under the cut bound, and so impossible.",
-                      text, show_field(op, "estimate.time_s").text);
-    }
-    const json_t *met = field(op, "deadline_met");
-    if (json_is_false(met) && field(op, "completion.missed")) {
-        text = phrase(document, "%s Its deadline of %s a flow was missed by %s of them.", text,
-                      show_field(op, "deadline_s").text,
-                      show_field(op, "completion.missed_share").text);
-    } else if (json_is_boolean(met)) {
-        text = phrase(document, "%s Its deadline of %s was %s.", text,
-                      show_field(op, "deadline_s").text, json_is_true(met) ? "met" : "missed");
-    }
-    return text;
-}
-
-static void write_verdict(struct document *document, const json_t *result)
-{
-    const json_t *ops = field(result, "ops");
-    if (json_array_size(ops) != 1 || !field_is(result, "status", "completed")) {
-        write_status(document, result);
-    }
-    /* Of many ops, those that went wrong and the longest. */
-    const json_t *longest = json_array_get(ops, 0);
-    FOR_EACH (op, i, ops) {
-        longest = field_number(op, "time_s") > field_number(longest, "time_s") ? op : longest;
-    }
-    size_t written = 0;
-    FOR_EACH (op, i, ops) {
-        const json_t *met = field(op, "deadline_met");
-        bool bad = json_is_false(met) || !field_is(op, "status", "completed");
-        if (field(op, "waiting_for") &&
-            strstr(field_text(result, "status_text"), field_text(op, "waiting_for"))) {
-            continue;
-        }
-        if (op == longest ||
-            ((bad || json_array_size(ops) <= VERDICTS_MAX) && written++ < VERDICTS_MAX)) {
-            write_paragraph(document, bad ? TONE_BAD : TONE_GOOD, op_verdict(document, op));
-        }
-    }
-}
-
 void write_run(struct document *document, const json_t *result)
 {
     const json_t *ops = field(result, "ops");
     write_title(document, scenario_title(result, "Run"));
     if (is_page(document)) {
-        write_verdict(document, result);
+        write_run_verdict(document, result);
         write_setting(document, result);
         write_facts(document, "warning", field(result, "warnings"));
         write_heading(document, "The workload");
@@ -210,7 +109,7 @@ void write_run(struct document *document, const json_t *result)
         draw_steps(document, result);
     } else {
         write_setting(document, result);
-        write_status(document, result);
+        write_run_status(document, result);
     }
     if (json_array_size(ops) > 1) {
         write_op_table(document, ops);

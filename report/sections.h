@@ -29,6 +29,9 @@ void write_setting(struct document *document, const json_t *result);
 /* A scenario as YAML that reads back to the same values. */
 void add_yaml(struct text *text, const json_t *scenario);
 
+void write_run_status(struct document *document, const json_t *result);
+void write_run_verdict(struct document *document, const json_t *result);
+
 /* "allreduce of 16 GB on 64 ranks" */
 const char *work_phrase(struct document *document, const json_t *op);
 /* "grads: allreduce of 16 GB on 64 ranks as ring (8 rings)" */
@@ -49,8 +52,6 @@ void write_op(struct document *document, const json_t *op);
 /* The facts that a sweep's table does not already give, without the notes. */
 void write_op_briefly(struct document *document, const json_t *op);
 
-/* A flow's `src` or `dst`: a rank, with no commas in it, or a switch. */
-const char *end_phrase(struct document *document, const json_t *end);
 void write_tail(struct document *document, const json_t *completion);
 void write_tail_by_size(struct document *document, const json_t *classes);
 void write_gap(struct document *document, const json_t *op);
@@ -71,6 +72,7 @@ void write_jobs(struct document *document, const json_t *jobs);
 void write_network(struct document *document, const json_t *result);
 void write_channel(struct document *document, const json_t *channel);
 void write_sweep_table(struct document *document, const json_t *sweep);
+void write_sweep_rows(struct document *document, const json_t *sweep);
 /* The leading choice under each set of conditions, in a few sentences. */
 void write_choices(struct document *document, const json_t *sweep, bool as_advice);
 void write_recommendation(struct document *document, const json_t *sweep);

@@ -94,8 +94,8 @@ void write_setting(struct document *document, const json_t *result)
             write_fact(document, "fault", fault_phrase(document, fault));
         }
     }
-    const char *chunk = around(document, "chunks of ", show_field(result, "chunk_bytes").text,
-                               field_true(result, "chunk.auto") ? " (auto)" : "");
+    const char *chunk = shown(document, "chunks of ", result, "chunk_bytes",
+                              field_true(result, "chunk.auto") ? " (auto)" : "");
     if (field_number(result, "chunk.packets") == 1) {
         chunk = "single packets";
     }
@@ -103,6 +103,6 @@ void write_setting(struct document *document, const json_t *result)
         chunk = phrase(document, "%s, %s on NVLink", chunk,
                        show_field(result, "chunk.nvlink_bytes").text);
     }
-    const char *seed = around(document, "seed ", show_field(result, "scenario.run.seed").text, "");
+    const char *seed = shown(document, "seed ", result, "scenario.run.seed", "");
     write_fact(document, "simulation", joined(document, chunk, ", ", seed));
 }

@@ -127,12 +127,10 @@ static void offer_goal_metrics(struct document *document, struct columns *column
     }
 }
 
-static void choose_columns(struct document *document, struct columns *columns, const json_t *sweep)
+/* Bandwidth says most of a collective, and queues and tails of flows. */
+static void offer_extras(struct columns *columns, const json_t *sweep, bool has_flows)
 {
     static const struct column extras[] = {
-        {"algbw", "algbw_Bps", FROM_MAIN_OP, true, 0},
-        {"busbw", "busbw_Bps", FROM_MAIN_OP, true, 0},
-        {"peak queue", "network.peak_queue_bytes", FROM_RUN, true, 0},
         {"flow p99", "completion.time_s.p99", FROM_MAIN_OP, true, 0},
         {"step", "step_s", FROM_MAIN_OP, false, 0},
         {"compute", "compute_s", FROM_MAIN_OP, true, 0},
@@ -143,6 +141,20 @@ static void choose_columns(struct document *document, struct columns *columns, c
         {"pauses", "network.pauses", FROM_RUN, true, 0},
         {"drops", "network.drops", FROM_RUN, true, 0},
     };
+    if (has_flows) {
+        offer(columns, sweep,
+              (struct column){"peak queue", "network.peak_queue_bytes", FROM_RUN, true, 0});
+    } else {
+        offer(columns, sweep, (struct column){"algbw", "algbw_Bps", FROM_MAIN_OP, true, 0});
+        offer(columns, sweep, (struct column){"busbw", "busbw_Bps", FROM_MAIN_OP, true, 0});
+    }
+    for (size_t i = 0; i < COUNT_OF(extras); i++) {
+        offer(columns, sweep, extras[i]);
+    }
+}
+
+static void choose_columns(struct document *document, struct columns *columns, const json_t *sweep)
+{
     size_t first = 0;
     while (first + 1 < group_count(sweep) && !group_completed(sweep, first)) {
         first++;
@@ -168,13 +180,7 @@ static void choose_columns(struct document *document, struct columns *columns, c
     offer(columns, sweep, (struct column){"difference", "time_s", DIFFERENCE, several, 0});
     offer_goal_metrics(document, columns, sweep, field(group_at(sweep, first), "metrics"),
                        field(compared, "step_s") != NULL);
-    /* Bandwidth says most of a collective, and queues and tails of flows. */
-    bool flows = field(compared, "completion") != NULL;
-    for (size_t i = 0; i < COUNT_OF(extras); i++) {
-        if (i >= 3 || flows == (i == 2)) {
-            offer(columns, sweep, extras[i]);
-        }
-    }
+    offer_extras(columns, sweep, field(compared, "completion") != NULL);
     FOR_EACH (job, i, field(group_result(sweep, first), "jobs")) {
         if (i < OP_COLUMNS_MAX) {
             offer(columns, sweep,

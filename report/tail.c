@@ -20,10 +20,10 @@ static const char *percentiles_phrase(struct document *document, const json_t *s
 void write_tail(struct document *document, const json_t *completion)
 {
     if (field_number(completion, "count") > 1) {
-        write_fact(
-            document, "flow times",
-            joined(document, percentiles_phrase(document, field(completion, "time_s"), UNIT_TIME),
-                   "; ", around(document, "jitter ", show_field(completion, "jitter_s").text, "")));
+        write_fact(document, "flow times",
+                   joined(document,
+                          percentiles_phrase(document, field(completion, "time_s"), UNIT_TIME),
+                          "; ", shown(document, "jitter ", completion, "jitter_s", "")));
         write_fact(document, "slowdown",
                    percentiles_phrase(document, field(completion, "slowdown"), UNIT_FACTOR));
     }

@@ -1,6 +1,5 @@
 /* A run in the Trace Event format: a process for each op, a thread for each of its tracks. */
 #include "report/escape.h"
-#include "report/sections.h"
 #include "report/spans.h"
 
 #include <string.h>

@@ -17,9 +17,8 @@ static const char *counts_phrase(struct document *document, const json_t *topo)
 
 static const char *bisection_phrase(struct document *document, const json_t *topo)
 {
-    const char *text =
-        joined(document, around(document, "", show_field(topo, "bisection_Bps").text, " one way"),
-               ", ", field_text(topo, "bisection_of"));
+    const char *text = joined(document, shown(document, "", topo, "bisection_Bps", " one way"),
+                              ", ", field_text(topo, "bisection_of"));
     if (!field_true(topo, "bisection_exact") && field_number(topo, "bisection_at_least_Bps") > 0) {
         return phrase(document, "%s (the least cut found; none is below %s)", text,
                       show_field(topo, "bisection_at_least_Bps").text);
@@ -50,7 +49,7 @@ static void write_tiers(struct document *document, const json_t *tiers)
                                    ? show_field(tier, columns[c].path).text
                                    : "");
         }
-        table_cell(&table, around(document, "", show_field(tier, "oversubscription").text, ":1"));
+        table_cell(&table, shown(document, "", tier, "oversubscription", ":1"));
     }
     table_write(&table);
 }

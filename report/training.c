@@ -1,5 +1,4 @@
-/* Where the time of a training step or a trace goes, and how jobs slow each other. */
-#include "report/figures/figures.h"
+/* Where the time of a training step goes. */
 #include "report/sections.h"
 #include "report/table.h"
 
@@ -65,50 +64,10 @@ void write_training_facts(struct document *document, const json_t *op)
                       "; ", use));
 }
 
-const char *trace_kind(const json_t *op)
-{
-    return field_is(op, "trace.format", "chakra")  ? "Chakra trace"
-           : field_is(op, "trace.format", "simai") ? "SimAI workload"
-           : field_is(op, "trace.format", "goal")  ? "GOAL schedule"
-                                                   : "trace";
-}
-
-const char *trace_exposure_phrase(struct document *document, const json_t *op)
-{
-    if (!field(op, "trace") || !(field_number(op, "compute_s") > 0)) {
-        return "";
-    }
-    double share = field_number(op, "exposed_s") / field_number(op, "time_s");
-    return around(document, "", show(share, UNIT_SHARE).text,
-                  " of the time is not hidden behind compute");
-}
-
-void write_trace_facts(struct document *document, const json_t *op)
-{
-    const json_t *trace = field(op, "trace");
-    if (!trace) {
-        return;
-    }
-    const char *kinds = joined(document, counted(document, trace, "collectives", "collective"),
-                               " and ", counted(document, trace, "messages", "message"));
-    write_fact(
-        document, "trace",
-        joined(document, counted(document, trace, "operations", "operation"), ", with ", kinds));
-    if (field_number(op, "compute_s") == 0) {
-        write_fact(document, "compute", "none");
-        return;
-    }
-    write_fact(document, "compute",
-               around(document, "", show_field(op, "compute_s").text, " on the busiest rank"));
-    write_fact(document, "exposed",
-               joined(document, show_field(op, "exposed_s").text, ": ",
-                      trace_exposure_phrase(document, op)));
-}
-
 static void add_part(struct table *table, const json_t *op, const char *name, double time_s,
                      const json_t *kind)
 {
-    double steps = fmax(field_number(op, "repeat"), 1);
+    double steps = repeat_count(op);
     table_row(table, false);
     table_cell(table, name);
     table_cell(table, show(time_s / steps, UNIT_TIME).text);
@@ -141,19 +100,4 @@ void write_step_parts(struct document *document, const json_t *op)
                  field_number(kind, "exposed_s"), kind);
     }
     table_write(&table);
-}
-
-void write_jobs(struct document *document, const json_t *jobs)
-{
-    static const struct column_of_field columns[] = {
-        {"job", "name"},     {"ranks", "ranks"},       {"starts", "start_s"}, {"takes", "time_s"},
-        {"alone", "solo_s"}, {"slowdown", "slowdown"}, {"status", "status"}};
-    if (json_array_size(jobs) == 0) {
-        return;
-    }
-    write_heading(document, "Jobs");
-    if (is_page(document)) {
-        draw_jobs(document, jobs);
-    }
-    write_records(document, jobs, columns, COUNT_OF(columns), row_limit(document));
 }

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "study/run/json.h"
+#include "study/json.h"
 #include "topo/export.h"
 #include "topo/facts.h"
 
@@ -44,18 +44,13 @@ static void add_summary(const struct json_sink *sink, const struct fabric *fabri
     sink_put(sink, "bandwidth_per_gpu_Bps", json_real(basis.bandwidth_per_gpu_Bps));
     sink_put(sink, "cost_usd", json_real(parts.cost_usd));
     sink_put(sink, "power_W", json_real(parts.power_W));
+    for (uint32_t i = 0; i < fabric->dim_count; i++) {
+        sink_append(sink, "dims", json_integer(fabric->dims[i]));
+    }
     if (with_parts) {
         add_parts(sink, &parts);
     }
     free(parts.items);
-}
-
-static json_t *unless_failed(json_t *object, bool failed)
-{
-    if (failed) {
-        json_decref(object);
-    }
-    return failed ? NULL : object;
 }
 
 json_t *topo_summary(const struct fabric *fabric, const struct fabric_spec *spec)
@@ -63,7 +58,7 @@ json_t *topo_summary(const struct fabric *fabric, const struct fabric_spec *spec
     bool failed = false;
     struct json_sink sink = {json_object(), &failed};
     add_summary(&sink, fabric, spec, false);
-    return unless_failed(sink.object, failed);
+    return json_kept_if(!failed, sink.object);
 }
 
 static void add_tiers(const struct json_sink *sink, const struct fabric *fabric)
@@ -131,15 +126,11 @@ json_t *study_topo(struct scenario *scenario, struct error *error)
         return NULL;
     }
     bool failed = warnings.failed;
-    struct json_sink sink = {
-        json_pack("{s:i, s:s}", "format", RESULT_FORMAT, "version", WEFT_VERSION), &failed};
+    struct json_sink sink = {json_result(json_object()), &failed};
     if (scenario->name) {
         sink_put(&sink, "name", json_text(scenario->name));
     }
     add_summary(&sink, fabric, &scenario->fabric, true);
-    for (uint32_t i = 0; i < fabric->dim_count; i++) {
-        sink_append(&sink, "dims", json_integer(fabric->dims[i]));
-    }
     add_measures(&sink, fabric);
     add_tiers(&sink, fabric);
     sink_append_lines(&sink, "warnings", &warnings);
@@ -148,7 +139,7 @@ json_t *study_topo(struct scenario *scenario, struct error *error)
     if (failed) {
         error_set_no_memory(error);
     }
-    return unless_failed(sink.object, failed);
+    return json_kept_if(!failed, sink.object);
 }
 
 bool study_topo_export(struct scenario *scenario, enum topo_format format, struct text *text,

@@ -20,7 +20,6 @@ extern const char *const topo_format_names[];
 bool study_topo_export(struct scenario *scenario, enum topo_format format, struct text *text,
                        struct warnings *warnings, struct error *error);
 
-/* What is cheap to know, in time that follows the links: topology, gpus, nodes, nics, switches,
- * nvswitches, links, link_rate_Bps, bandwidth_per_gpu_Bps, cost_usd and power_W. NULL if memory
- * runs out. */
+/* The facts that take time only in proportion to the links: counts, rates, cost, power and a
+ * torus's sides. NULL if memory runs out. */
 json_t *topo_summary(const struct fabric *fabric, const struct fabric_spec *spec);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "topo/sets.h"
 #include "topo/shape.h"
 
 #define ANNEAL_RUNS 6

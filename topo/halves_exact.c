@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "topo/halves.h"
 
 #define EXHAUST_MAX_HUBS 64
@@ -15,11 +16,6 @@ struct branching {
     double pull_Bps[EXHAUST_MAX_HUBS + 1][2][EXHAUST_MAX_HUBS]; /* by depth */
     double work;
 };
-
-static int compare_rates(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
 
 /* The hubs left each join their cheaper side; then the cheapest of them, or single NICs, must move
  * until the halves are even. */
@@ -40,7 +36,7 @@ static double least_to_come_Bps(struct branching *search, uint32_t depth, int64_
             offers[count++][1] = weight;
         }
     }
-    qsort(offers, count, sizeof offers[0], compare_rates);
+    qsort(offers, count, sizeof offers[0], compare_doubles);
     search->work += 8.0 * (halving->hub_count - depth + 1);
     double to_move = floor((double)llabs(excess) / 2);
     for (size_t i = 0; i < count && offers[i][0] < halving->nic_Bps; i++) {

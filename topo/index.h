@@ -110,8 +110,3 @@ uint32_t gateway_of(const struct fabric *fabric, uint32_t end, uint32_t nic);
 double ports_rate_Bps(const struct fabric *fabric, struct ports ports);
 /* All its links together; of a NIC that forwards, one link. */
 double nic_rate_Bps(const struct fabric *fabric, uint32_t nic);
-
-/* Disjoint sets of the numbers below `count`, each named by its least; the caller frees them. */
-uint32_t *sets_create(uint32_t count);
-uint32_t sets_find(uint32_t *sets, uint32_t item);
-void sets_join(uint32_t *sets, uint32_t a, uint32_t b);

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "topo/index.h"
+#include "topo/sets.h"
 
 static bool is_switch(const struct fabric *fabric, uint32_t vertex)
 {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "topo/index.h"
+#include "topo/sets.h"
 
 static enum vertex_kind kind_of(const struct fabric *fabric, uint32_t vertex)
 {

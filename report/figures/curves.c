@@ -1,12 +1,9 @@
-/* A sweep as curves over a numeric key: the algorithm frontier, the bandwidth cliff, scaling. */
+/* A sweep as curves over a numeric key: the algorithm frontier and the bandwidth cliff. */
 #include "report/figures/figures.h"
 #include "report/groups.h"
 #include "report/plot/charts.h"
 
 #include <string.h>
-
-#define PANELS_MAX 6
-#define CURVE_POINTS_MAX 200
 
 /* The other axes tell apart either the curves of one panel, or the panels. */
 struct plan {
@@ -215,12 +212,12 @@ static void draw_panel(struct document *document, const struct plan *plan, size_
 void draw_curves(struct document *document, const json_t *sweep, size_t x_axis)
 {
     struct plan plan = plan_curves(sweep, x_axis);
-    for (size_t panel = 0; panel < MIN(plan.panel_count, PANELS_MAX); panel++) {
+    for (size_t panel = 0; panel < MIN(plan.panel_count, FIGURES_MAX); panel++) {
         draw_panel(document, &plan, panel);
     }
-    if (plan.panel_count > PANELS_MAX) {
+    if (plan.panel_count > FIGURES_MAX) {
         write_paragraph(document, TONE_QUIET,
-                        phrase(document, "These are the first %d of %zu such figures.", PANELS_MAX,
+                        phrase(document, "These are the first %d of %zu such figures.", FIGURES_MAX,
                                plan.panel_count));
     }
     bool is_cliff = strcmp(axis_name(sweep, x_axis), "off_node") == 0;
@@ -228,46 +225,5 @@ void draw_curves(struct document *document, const json_t *sweep, size_t x_axis)
         unit_of_key(plan.metric) == UNIT_TIME) {
         plan.metric = is_cliff ? "algbw_Bps" : "busbw_Bps";
         draw_panel(document, &plan, 0);
-    }
-}
-
-void draw_scaling(struct document *document, const json_t *sweep)
-{
-    static const struct {
-        const char *path;
-        struct series series;
-    } lines[] = {
-        {"speedup", {"simulated", BLUE, SHAPE_CIRCLE, .line = true}},
-        {"fixed_residual_speedup", {"fixed residual", ORANGE, .line = true, .dashed = true}},
-        {"ideal_speedup", {"ideal", PALE, .line = true}},
-    };
-    const json_t *curves = field(sweep, "scaling");
-    for (size_t c = 0; c < MIN(json_array_size(curves), PANELS_MAX); c++) {
-        const json_t *rows = field(json_array_get(curves, c), "rows");
-        size_t count = MIN(json_array_size(rows), CURVE_POINTS_MAX);
-        double gpus[CURVE_POINTS_MAX];
-        struct line_chart chart = {
-            .document = document,
-            .x = {.title = "GPUs",
-                  .unit = UNIT_COUNT,
-                  .must_be_log = true,
-                  .own_ticks = gpus,
-                  .own_tick_count = count},
-            .y = {.title = "speed-up", .unit = UNIT_FACTOR, .must_be_log = true}};
-        for (size_t l = 0; l < COUNT_OF(lines); l++) {
-            lines_series(&chart, lines[l].series);
-            for (size_t r = 0; r < count; r++) {
-                gpus[r] = field_number(json_array_get(rows, r), "gpus");
-                lines_point(&chart, (struct point){
-                                        .x = gpus[r],
-                                        .y = field_number(json_array_get(rows, r), lines[l].path)});
-            }
-        }
-        chart.heading = set_phrase(document, sweep, field(json_array_get(curves, c), "where"));
-        lines_write(&chart, "scaling",
-                    phrase(document,
-                           "Speed-up over the smallest machine%s. The fixed-residual curve "
-                           "leaves out the communication that grows with the fleet.",
-                           around(document, ", for ", chart.heading, "")));
     }
 }

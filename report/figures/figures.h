@@ -3,6 +3,10 @@
 
 #include "report/document.h"
 
+#define FIGURES_MAX 6 /* of one kind */
+#define BARS_MAX 40   /* rows of them in a figure */
+#define CURVE_POINTS_MAX 200
+
 /* Of a run. */
 void draw_comparison(struct document *document, const json_t *ops);
 void draw_gap(struct document *document, const json_t *op);

@@ -2,8 +2,6 @@
 #include "report/figures/figures.h"
 #include "report/plot/axis.h"
 
-#include <string.h>
-
 #define PORTS_MAX 256
 #define VICTIMS_MAX 64
 #define ROWS_MAX 48

@@ -154,8 +154,7 @@ static void draw_over_time(struct document *document, const json_t *result,
     }
     axis_hold(&chart.x, field_number(result, "time_s"));
     if (quantity->unit == UNIT_SIZE && json_is_false(field(result, "network.queues_physical"))) {
-        chart.heading = around(document, "counting whole chunks of ",
-                               show_field(result, "chunk_bytes").text, "");
+        chart.heading = shown(document, "counting whole chunks of ", result, "chunk_bytes", "");
     }
     lines_write(
         &chart, quantity->stem,

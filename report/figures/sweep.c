@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-#define FIGURES_MAX 6 /* of one kind */
-#define BARS_MAX 40
 #define GRID_SIDE_MAX 40
 #define SHARED_AXIS_MAX_RATIO 20
 

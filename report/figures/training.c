@@ -1,11 +1,7 @@
-/* Training steps and traces as stacked bars, and jobs against running alone. */
+/* Training steps and traces as stacked bars. */
 #include "report/figures/figures.h"
 #include "report/groups.h"
 #include "report/plot/charts.h"
-
-#include <string.h>
-
-#define ROWS_MAX 40
 
 static void stack(struct bar_chart *chart, struct bar *bar, const char *name, const char *colour,
                   double time_s, double step_s)
@@ -29,8 +25,8 @@ static void add_step(struct bar_chart *chart, const json_t *op, const char *labe
         const char *kind, *colour;
     } kinds[] = {{"tensor", GREEN}, {"pipeline", PURPLE}, {"data", ORANGE}, {"expert", VERMILION}};
     double step_s = field_number(op, "step_s");
-    double steps = fmax(field_number(op, "repeat"), 1);
-    if (!(step_s > 0) || chart->row_count == ROWS_MAX) {
+    double steps = repeat_count(op);
+    if (!(step_s > 0) || chart->row_count == BARS_MAX) {
         return;
     }
     struct bar bar = {.row = bars_row(chart, label, show(step_s, UNIT_TIME).text, best)};
@@ -50,7 +46,7 @@ static void add_trace(struct bar_chart *chart, const json_t *op, const char *lab
 {
     double time_s = field_number(op, "time_s");
     if (!field(op, "trace") || !field_is(op, "status", "completed") ||
-        !(field_number(op, "compute_s") > 0) || chart->row_count == ROWS_MAX) {
+        !(field_number(op, "compute_s") > 0) || chart->row_count == BARS_MAX) {
         return;
     }
     struct bar bar = {.row = bars_row(chart, label, show(time_s, UNIT_TIME).text, best)};
@@ -95,25 +91,4 @@ void draw_steps(struct document *document, const json_t *object)
                       "Where a trace's time goes%s: the compute of its busiest rank, and the "
                       "communication and waiting that this does not hide.",
                       seed));
-}
-
-void draw_jobs(struct document *document, const json_t *jobs)
-{
-    struct bar_chart chart = {.document = document, .axis = {.title = "time", .unit = UNIT_TIME}};
-    for (size_t i = 0; i < MIN(json_array_size(jobs), ROWS_MAX); i++) {
-        const json_t *job = json_array_get(jobs, i);
-        double time_s = field_number(job, "time_s");
-        double solo_s = field_number(job, "solo_s");
-        size_t row = bars_row(&chart, field_text(job, "name"),
-                              field(job, "slowdown") ? show_field(job, "slowdown").text
-                                                     : field_text(job, "status"),
-                              false);
-        bars_add(&chart, (struct bar){row, BAR_SOLID, 0, solo_s, .colour = BLUE, .name = "alone"});
-        if (time_s > solo_s) {
-            bars_add(&chart, (struct bar){row, BAR_SOLID, solo_s, time_s, .colour = ORANGE,
-                                          .name = "lost to neighbours"});
-        }
-    }
-    bars_write(&chart, "jobs",
-               "Each job's time alone, what sharing the fabric adds, and its slowdown.");
 }

@@ -228,8 +228,8 @@ static void draw_point(struct figure *figure, struct room *room, const struct li
     occupy(room, (struct box){x - 5, y - 5, 10, 10});
 }
 
-static void draw_series(struct figure *figure, struct room *room, struct line_chart *chart,
-                        bool dashed)
+static void draw_lines(struct figure *figure, struct room *room, struct line_chart *chart,
+                       bool dashed)
 {
     for (size_t s = 0; s < chart->series_count; s++) {
         struct series *series = &chart->series[s];
@@ -298,8 +298,8 @@ void lines_write(struct line_chart *chart, const char *stem, const char *caption
     draw_y_axis(&figure, &chart->y, left, right);
     room->chart = chart;
     room->plot = (struct box){left, top, right - left, bottom - top};
-    draw_series(&figure, room, chart, false);
-    draw_series(&figure, room, chart, true);
+    draw_lines(&figure, room, chart, false);
+    draw_lines(&figure, room, chart, true);
     draw_labels(&figure, room, chart);
     figure_write(&figure, stem, caption);
 }

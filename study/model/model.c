@@ -2,6 +2,7 @@
 #include "study/model/model.h"
 
 #include "base/names.h"
+#include "study/json.h"
 #include "study/model/formula.h"
 
 const struct kind *model_formula(size_t index)
@@ -131,9 +132,5 @@ json_t *model_evaluate(const char *name, const struct model_option *options, siz
     struct model_sheet sheet = model_sheet_start(formula);
     bool ok = fill(formula, options, option_count, &sheet, &arena, error);
     arena_free(&arena);
-    if (!ok) {
-        json_decref(sheet.object);
-        return NULL;
-    }
-    return sheet.object;
+    return json_kept_if(ok, sheet.object);
 }

@@ -2,25 +2,26 @@
 #include <math.h>
 #include <string.h>
 
+#include "study/json.h"
 #include "study/model/formula.h"
 
 /* Each takes the value, which may be NULL. */
 static void set(struct model_sheet *sheet, json_t *object, const char *field, json_t *value)
 {
-    sheet->failed |= json_object_set_new(object, field, value) != 0;
+    sheet->failed |= !json_put(object, field, value);
 }
 
 static void append(struct model_sheet *sheet, const char *list, json_t *value)
 {
-    sheet->failed |= json_array_append_new(json_object_get(sheet->object, list), value) != 0;
+    sheet->failed |= !json_append(json_object_get(sheet->object, list), value);
 }
 
 struct model_sheet model_sheet_start(const struct model_formula *formula)
 {
     json_t *object =
-        json_pack("{si ss ss ss ss s{} s[] s[] s[] s[]}", "format", 1, "version", WEFT_VERSION,
-                  "formula", formula->kind.name, "title", formula->kind.help, "expression",
-                  formula->expression, "inputs", "given", "answers", "notes", "warnings");
+        json_result(json_pack("{ss ss ss s{} s[] s[] s[] s[]}", "formula", formula->kind.name,
+                              "title", formula->kind.help, "expression", formula->expression,
+                              "inputs", "given", "answers", "notes", "warnings"));
     return (struct model_sheet){.object = object, .failed = !object};
 }
 

@@ -86,10 +86,10 @@ static bool climb(const struct ladder *ladder, const struct plan *plan, enum run
 
 static const char *schedule_remedy(const json_t *op, double delta_s)
 {
-    if (json_number_value(json_object_get(op, "codec_s")) > delta_s / 2) {
+    if (json_get_number(op, "codec_s") > delta_s / 2) {
         return "most of it is encoding and decoding, which only a faster codec would remove";
     }
-    if (json_number_value(json_object_get(op, "reduction_s")) > delta_s / 2) {
+    if (json_get_number(op, "reduction_s") > delta_s / 2) {
         return "most of it is local reduction, which a higher node.reduce_rate would remove";
     }
     return "no fabric removes it, but another algorithm, larger messages or larger packets may";
@@ -180,7 +180,7 @@ static bool explain_op(const struct ladder *ladder, const struct plan *plan, str
 {
     struct study *study = ladder->study;
     double times_s[RUNGS];
-    times_s[RUNG_INTERFERENCE] = json_number_value(json_object_get(op->object, "time_s"));
+    times_s[RUNG_INTERFERENCE] = json_get_number(op->object, "time_s");
     for (enum rung rung = RUNG_INTERFERENCE; rung-- > 0;) {
         times_s[rung] = times_s[rung + 1];
         if (!same_as_next(study, rung) && !climb(ladder, plan, rung, &times_s[rung], error)) {
@@ -192,7 +192,7 @@ static bool explain_op(const struct ladder *ladder, const struct plan *plan, str
             return true;
         }
     }
-    add_causes(study, times_s, json_number_value(json_object_get(op->object, "closed_form_s")), op);
+    add_causes(study, times_s, json_get_number(op->object, "closed_form_s"), op);
     return true;
 }
 

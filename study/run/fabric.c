@@ -48,9 +48,6 @@ void study_add_fabric(const struct study *study, struct json_sink *result)
     const struct fabric *fabric = study->fabric;
     struct json_sink sink = {
         sink_put(result, "fabric", topo_summary(fabric, &study->scenario->fabric)), result->failed};
-    for (uint32_t i = 0; i < fabric->dim_count; i++) {
-        sink_append(&sink, "dims", json_integer(fabric->dims[i]));
-    }
     add_placement(fabric, &sink);
     if (study->options.detail) {
         add_graph(fabric, &sink);

@@ -2,16 +2,11 @@
 
 #include "sim/accounts.h"
 #include "sim/survey.h"
-#include "study/run/json.h"
+#include "study/json.h"
 #include "study/run/network_series.h"
 
-static bool put(json_t *object, const char *key, json_t *value)
-{
-    return json_object_set_new(object, key, value) == 0;
-}
-
 /* Gives up the array if the item cannot be added. */
-static json_t *append(json_t *array, json_t *item)
+static json_t *extended(json_t *array, json_t *item)
 {
     return json_kept_if(json_array_append_new(array, item) == 0, array);
 }
@@ -22,7 +17,7 @@ static bool add_deepest_port(json_t *network, const struct engine *engine, int64
     for (uint32_t port = 0; peak_bytes > 0 && port < port_count(fabric); port++) {
         struct port_totals totals = engine_port_totals(engine, port);
         if (totals.of_switch && totals.peak_queue_bytes == peak_bytes) {
-            return put(network, "peak_queue_port", json_string(port_name(fabric, port).text));
+            return json_put(network, "peak_queue_port", json_string(port_name(fabric, port).text));
         }
     }
     return true;
@@ -32,10 +27,11 @@ static bool add_channel(json_t *network, const struct engine *engine)
 {
     struct channel_totals totals = engine_channel_totals(engine);
     return totals.attempts == 0 ||
-           put(network, "channel",
-               json_pack("{sI sI sI sI}", "slots", (json_int_t)totals.slots, "attempts",
-                         (json_int_t)totals.attempts, "successes", (json_int_t)totals.successes,
-                         "collisions", (json_int_t)totals.collisions));
+           json_put(network, "channel",
+                    json_pack("{sI sI sI sI}", "slots", (json_int_t)totals.slots, "attempts",
+                              (json_int_t)totals.attempts, "successes",
+                              (json_int_t)totals.successes, "collisions",
+                              (json_int_t)totals.collisions));
 }
 
 static json_t *totals_json(const struct engine *engine)
@@ -69,28 +65,28 @@ static json_t *storm_json(struct engine *engine)
     json_t *ports = json_array();
     for (size_t i = 0; i < MIN(storm.size, STORM_PORTS_MAX); i++) {
         const struct storm_port *port = &storm.ports[i];
-        ports = append(ports,
-                       json_pack("{ss ss si si sI sf}", "port", port_name(fabric, port->port).text,
-                                 "parent", port_name(fabric, port->parent).text, "depth",
-                                 (int)port->depth, "class", (int)port->traffic_class, "pauses",
-                                 (json_int_t)port->pauses, "paused_s", ps_to_s(port->paused_ps)));
+        ports = extended(
+            ports, json_pack("{ss ss si si sI sf}", "port", port_name(fabric, port->port).text,
+                             "parent", port_name(fabric, port->parent).text, "depth",
+                             (int)port->depth, "class", (int)port->traffic_class, "pauses",
+                             (json_int_t)port->pauses, "paused_s", ps_to_s(port->paused_ps)));
     }
     json_t *victims = json_array();
     for (size_t i = 0; i < MIN(storm.victim_count, STORM_VICTIMS_MAX); i++) {
         const struct storm_victim *victim = &storm.victims[i];
-        victims = append(victims, json_pack("{ss ss ss ss sf}", "op", victim->account, "src",
-                                            vertex_name(fabric, victim->from).text, "dst",
-                                            vertex_name(fabric, victim->to).text, "port",
-                                            port_name(fabric, victim->port).text, "paused_s",
-                                            ps_to_s(victim->paused_ps)));
+        victims = extended(victims, json_pack("{ss ss ss ss sf}", "op", victim->account, "src",
+                                              vertex_name(fabric, victim->from).text, "dst",
+                                              vertex_name(fabric, victim->to).text, "port",
+                                              port_name(fabric, victim->port).text, "paused_s",
+                                              ps_to_s(victim->paused_ps)));
     }
     json_t *object =
         json_pack("{ss si si si si so sI so}", "root_port", port_name(fabric, storm.root_port).text,
                   "depth", (int)storm.depth, "size", (int)storm.size, "tree_count",
                   (int)storm.tree_count, "paused_port_count", (int)storm.paused_port_count, "ports",
                   ports, "victim_count", (json_int_t)storm.victim_count, "victims", victims);
-    return json_kept_if(!storm.unexamined || put(object, "connections_unexamined",
-                                                 json_integer((json_int_t)storm.unexamined)),
+    return json_kept_if(!storm.unexamined || json_put(object, "connections_unexamined",
+                                                      json_integer((json_int_t)storm.unexamined)),
                         object);
 }
 
@@ -104,9 +100,9 @@ static bool add_deadlock(json_t *result, const struct engine *engine)
     json_t *cycle = json_array();
     for (size_t i = 0; i < length; i++) {
         cycle =
-            append(cycle, json_string(port_name(engine_setup_of(engine)->fabric, ports[i]).text));
+            extended(cycle, json_string(port_name(engine_setup_of(engine)->fabric, ports[i]).text));
     }
-    return put(result, "deadlock", json_pack("{so}", "cycle", cycle));
+    return json_put(result, "deadlock", json_pack("{so}", "cycle", cycle));
 }
 
 /* Names only what the scenario does not have already. */
@@ -151,10 +147,10 @@ bool network_result_add(json_t *result, struct engine *engine, bool detail)
         BRIEF_PORTS = 4,
         DETAILED_PORTS = 48
     };
-    return put(result, "network", totals_json(engine)) &&
-           (engine_totals(engine).pauses == 0 || put(result, "storm", storm_json(engine))) &&
+    return json_put(result, "network", totals_json(engine)) &&
+           (engine_totals(engine).pauses == 0 || json_put(result, "storm", storm_json(engine))) &&
            add_deadlock(result, engine) &&
-           put(result, "series",
-               network_series_json(engine, detail ? DETAILED_PORTS : BRIEF_PORTS)) &&
-           (!detail || put(result, "links", network_links_json(engine)));
+           json_put(result, "series",
+                    network_series_json(engine, detail ? DETAILED_PORTS : BRIEF_PORTS)) &&
+           (!detail || json_put(result, "links", network_links_json(engine)));
 }

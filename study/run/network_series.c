@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "sim/survey.h"
-#include "study/run/json.h"
+#include "study/json.h"
 
 /* Adds a value to the object's array of that name, which is made if need be. */
 static bool extend(json_t *object, const char *key, json_t *value)

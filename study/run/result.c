@@ -5,13 +5,6 @@
 
 #include "study/run/network_result.h"
 
-void study_add_head(const struct study *study, struct json_sink *result)
-{
-    sink_put(result, "format", json_integer(RESULT_FORMAT));
-    sink_put(result, "version", json_string(WEFT_VERSION));
-    sink_put(result, "scenario", scenario_to_json(study->scenario));
-}
-
 static struct json_sink begin_op(const struct plan *plan, const struct json_sink *result)
 {
     struct json_sink op = {sink_append(result, "ops", json_object()), result->failed};
@@ -45,6 +38,7 @@ void study_add_check(const struct study *study, struct json_sink *result)
 {
     struct findings out = sink_findings(result);
     const struct work *work = &study->work;
+    sink_put(result, "scenario", scenario_to_json(study->scenario));
     found_count(&out, "chunk_bytes", study->chunk_bytes);
     found_number(&out, "work.transfers", round(work->local_transfers + work->network_transfers));
     found_number(&out, "work.sent_bytes", round(work->local_bytes + work->network_bytes));
@@ -166,6 +160,7 @@ static void add_timeline(const struct runner *runner, const struct json_sink *re
 void study_add_run(struct study *study, const struct runner *runner, struct json_sink *result)
 {
     struct findings out = sink_findings(result);
+    sink_put(result, "scenario", scenario_to_json(study->scenario));
     found_text(&out, "status", ending_status(runner->ending));
     if (runner->ending != ENDING_IDLE) {
         add_status_text(runner, result);

@@ -51,7 +51,6 @@ static bool prepare(struct study *study, struct error *error)
 static bool check(struct study *study, struct json_sink *result, struct error *error)
 {
     (void)error;
-    study_add_head(study, result);
     study_add_check(study, result);
     return true;
 }
@@ -76,7 +75,6 @@ static bool run(struct study *study, struct json_sink *result, struct error *err
     if (!runner) {
         return false;
     }
-    study_add_head(study, result);
     study_add_run(study, runner, result);
     bool ok = study_add_jobs(study, runner, result, error);
     runner_destroy(runner);
@@ -95,7 +93,7 @@ static json_t *carry_out(struct study *study,
                          struct error *error)
 {
     bool failed = false;
-    struct json_sink result = {json_object(), &failed};
+    struct json_sink result = {json_result(json_object()), &failed};
     bool ok = prepare(study, error) && fill(study, &result, error);
     if (ok) {
         if (study->interrupted) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sim/accounts.h"
-#include "study/run/json.h"
+#include "study/json.h"
 #include "study/run/run.h"
 #include "workload/runner.h"
 
@@ -61,8 +61,6 @@ void study_add_chunk(struct study *study, const struct runner *runner, struct js
 
 /* result.c */
 
-/* What a check and a run both begin with. */
-void study_add_head(const struct study *study, struct json_sink *result);
 void study_add_check(const struct study *study, struct json_sink *result);
 void study_add_run(struct study *study, const struct runner *runner, struct json_sink *result);
 

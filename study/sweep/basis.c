@@ -52,8 +52,7 @@ static bool conditions_key(const struct sweep *sweep, uint32_t conditions, const
 static const char *topology_of(const json_t *result)
 {
     const json_t *fabric = json_object_get(result, "fabric");
-    const char *name = json_string_value(json_object_get(fabric ? fabric : result, "topology"));
-    return name ? name : "";
+    return json_get_text(fabric ? fabric : result, "topology");
 }
 
 /* Sets each point beside the first that has the same conditions. */
@@ -120,18 +119,18 @@ bool fold_basis(const struct sweep *sweep, uint32_t conditions, const json_t *po
         return true;
     }
     json_t *basis = json_pack("{s:[]}", "equal");
-    bool ok = put(result, "basis", basis);
+    bool ok = json_put(result, "basis", basis);
     for (size_t i = 0; ok && i < COUNT_OF(measures); i++) {
         if (measures[i].name && !spans[i].unequal && !isnan(spans[i].low)) {
-            ok = append(json_object_get(basis, "equal"), json_string(measures[i].name));
+            ok = json_append(json_object_get(basis, "equal"), json_string(measures[i].name));
         }
     }
     struct text text = {0};
     add_measures(spans, false, "Equal in this comparison: ", &text);
     add_measures(spans, true, text.length ? " Not equal: " : "Not equal: ", &text);
-    json_t *sentence = take_text(&text);
+    json_t *sentence = json_take_text(&text);
     if (!ok) {
         json_decref(sentence);
     }
-    return ok && put(basis, "text", sentence);
+    return ok && json_put(basis, "text", sentence);
 }

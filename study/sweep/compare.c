@@ -99,7 +99,7 @@ static bool list_contenders(const struct comparison *comparison, json_t *contend
         const struct rival *rival = &comparison->rivals[i];
         if (rival->maybe_feasible &&
             !comes_before(bar, bar_time_s, rival->score.ci_low, rival->time.ci_low)) {
-            ok = append(contenders, json_integer((json_int_t)rival->group));
+            ok = json_append(contenders, json_integer((json_int_t)rival->group));
         }
     }
     return ok;
@@ -112,15 +112,15 @@ static bool mark_groups(const struct comparison *comparison, const json_t *conte
     for (size_t i = 0; ok && i < comparison->count; i++) {
         const struct rival *rival = &comparison->rivals[i];
         json_t *group = json_array_get(groups, rival->group);
-        ok = append(json_object_get(comparison->entry, "groups"),
-                    json_integer((json_int_t)rival->group)) &&
-             put(group, "feasible", json_boolean(rival->feasible)) &&
-             put(group, "best", json_false()) && put(group, "tied", json_false());
+        ok = json_append(json_object_get(comparison->entry, "groups"),
+                         json_integer((json_int_t)rival->group)) &&
+             json_put(group, "feasible", json_boolean(rival->feasible)) &&
+             json_put(group, "best", json_false()) && json_put(group, "tied", json_false());
     }
     size_t count = json_array_size(contenders);
     for (size_t i = 0; ok && comparison->count > 1 && i < count; i++) {
         size_t group = (size_t)json_integer_value(json_array_get(contenders, i));
-        ok = put(json_array_get(groups, group), count == 1 ? "best" : "tied", json_true());
+        ok = json_put(json_array_get(groups, group), count == 1 ? "best" : "tied", json_true());
     }
     return ok;
 }
@@ -149,17 +149,17 @@ static bool mark_pareto_front(struct comparison *comparison)
     if (count == 0 || priced[0].cost_usd == priced[count - 1].cost_usd) {
         return true;
     }
-    bool ok = put(comparison->entry, "pareto", json_array());
+    bool ok = json_put(comparison->entry, "pareto", json_array());
     const struct rival *last = NULL;
     for (size_t i = 0; ok && i < count; i++) {
         const struct rival *rival = &priced[i];
         bool on_front = !last || rival->time.mean < last->time.mean ||
                         (rival->time.mean == last->time.mean && rival->cost_usd == last->cost_usd);
         last = on_front ? rival : last;
-        ok = put(json_array_get(comparison->fold->groups, rival->group), "pareto",
-                 json_boolean(on_front)) &&
-             (!on_front || append(json_object_get(comparison->entry, "pareto"),
-                                  json_integer((json_int_t)rival->group)));
+        ok = json_put(json_array_get(comparison->fold->groups, rival->group), "pareto",
+                      json_boolean(on_front)) &&
+             (!on_front || json_append(json_object_get(comparison->entry, "pareto"),
+                                       json_integer((json_int_t)rival->group)));
     }
     return ok;
 }
@@ -174,10 +174,10 @@ static bool compare(struct comparison *comparison, size_t slice, json_t *compari
                   sweep_set_json(sweep, comparison->rivals[0].group, sweep->conditions), "groups",
                   "leader", leader ? json_integer((json_int_t)leader->group) : json_null(), "tied");
     json_t *contenders = json_object_get(entry, "tied");
-    if (!append(comparisons, entry) || !list_contenders(comparison, contenders) ||
+    if (!json_append(comparisons, entry) || !list_contenders(comparison, contenders) ||
         !mark_groups(comparison, contenders) ||
-        !put(entry, "separable", json_boolean(json_array_size(contenders) == 1)) ||
-        !put(entry, "verdict", comparison_verdict(comparison, contenders))) {
+        !json_put(entry, "separable", json_boolean(json_array_size(contenders) == 1)) ||
+        !json_put(entry, "verdict", comparison_verdict(comparison, contenders))) {
         return false;
     }
     if (json_array_size(contenders) == 1) {
@@ -191,7 +191,7 @@ bool fold_comparisons(const struct fold *fold)
     const struct sweep *sweep = fold->sweep;
     struct comparison comparison = {.fold = fold, .count = sweep_count(sweep, ~sweep->conditions)};
     comparison.rivals = calloc(comparison.count, sizeof *comparison.rivals);
-    bool ok = comparison.rivals && put(fold->result, "comparisons", json_array());
+    bool ok = comparison.rivals && json_put(fold->result, "comparisons", json_array());
     for (size_t slice = 0; ok && slice < sweep_count(sweep, sweep->conditions); slice++) {
         ok = compare(&comparison, slice, json_object_get(fold->result, "comparisons"));
     }

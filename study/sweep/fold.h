@@ -1,6 +1,7 @@
 /* What the parts of a sweep's result share. Each returns false only if memory runs out. */
 #pragma once
 
+#include "study/json.h"
 #include "study/sweep/sweep.h"
 
 /* One metric over a group's completed runs. With one run, the interval is the value itself. */
@@ -34,23 +35,3 @@ bool fold_basis(const struct sweep *sweep, uint32_t conditions, const json_t *po
 
 /* The value of Student's t that a 95% interval reaches on either side. */
 double student_t_95(size_t degrees_of_freedom);
-
-/* These take over `value`, which may be NULL for lack of memory. */
-static inline bool put(json_t *object, const char *key, json_t *value)
-{
-    return json_object_set_new(object, key, value) == 0;
-}
-
-static inline bool append(json_t *array, json_t *value)
-{
-    return json_array_append_new(array, value) == 0;
-}
-
-static inline const char *status_of(const json_t *object)
-{
-    const char *status = json_string_value(json_object_get(object, "status"));
-    return status ? status : "";
-}
-
-/* Frees `text`. */
-json_t *take_text(struct text *text);

@@ -2,8 +2,8 @@
 #include "study/sweep/sweep.h"
 
 #include "base/names.h"
+#include "study/json.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* A number is left as text unless its JSON is spelt the same, so that nothing reads back changed.
@@ -35,11 +35,9 @@ json_t *tree_json(const struct tree *tree)
     json_t *all = tree->type == TREE_LIST ? json_array() : json_object();
     for (size_t i = 0; all && i < tree->count; i++) {
         json_t *item = tree_json(&tree->items[i]);
-        if (tree->type == TREE_LIST ? json_array_append_new(all, item)
-                                    : json_object_set_new(all, tree->items[i].key, item)) {
-            json_decref(all);
-            return NULL;
-        }
+        all = json_kept_if(tree->type == TREE_LIST ? json_append(all, item)
+                                                   : json_put(all, tree->items[i].key, item),
+                           all);
     }
     return all;
 }
@@ -55,11 +53,9 @@ json_t *sweep_set_json(const struct sweep *sweep, size_t group, uint32_t axes)
     json_t *set = json_object();
     for (size_t i = 0; set && i < sweep->axis_count; i++) {
         const struct axis *axis = &sweep->axes[i];
-        if (axes >> i & 1 &&
-            json_object_set_new(set, axis->key,
-                                axis_value_json(axis, sweep_place(sweep, group, i))) != 0) {
-            json_decref(set);
-            return NULL;
+        if (axes >> i & 1) {
+            json_t *value = axis_value_json(axis, sweep_place(sweep, group, i));
+            set = json_kept_if(json_put(set, axis->key, value), set);
         }
     }
     return set;

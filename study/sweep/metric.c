@@ -2,6 +2,7 @@
 
 #include "base/ascii.h"
 #include "base/names.h"
+#include "study/json.h"
 #include "study/sweep/axis.h"
 
 #include <math.h>
@@ -108,8 +109,7 @@ const json_t *metric_op(const json_t *result, const char *name)
     char wanted[256];
     snprintf(wanted, sizeof wanted, "%.*s", (int)MIN(length, sizeof wanted), start);
     for (size_t i = 0; i < json_array_size(ops); i++) {
-        const char *known = json_string_value(json_object_get(json_array_get(ops, i), "name"));
-        if (known && names_match(known, wanted)) {
+        if (names_match(json_get_text(json_array_get(ops, i), "name"), wanted)) {
             return json_array_get(ops, i);
         }
     }

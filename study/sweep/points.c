@@ -1,7 +1,7 @@
 /* Checks a sweep's points before any runs, and records what becomes of each. */
 #include "study/sweep/points.h"
 
-#include "study/run/json.h"
+#include "study/json.h"
 #include "study/run/run.h"
 #include "study/sweep/fold.h"
 
@@ -11,20 +11,21 @@
 
 bool point_is_pending(const json_t *point)
 {
-    return strcmp(status_of(point), NOT_RUN) == 0;
+    return json_has_status(point, NOT_RUN);
 }
 
 bool point_set_result(json_t *point, json_t *result, struct error *error)
 {
     json_object_del(point, "error");
     json_t *status = json_object_get(result, "status");
-    return (put(point, "result", result) && json_object_set(point, "status", status) == 0) ||
+    return (json_put(point, "result", result) && json_object_set(point, "status", status) == 0) ||
            FAIL_MEMORY(error);
 }
 
 bool point_set_failure(json_t *point, const char *status, const char *cause, struct error *error)
 {
-    return (put(point, "status", json_string(status)) && put(point, "error", json_text(cause))) ||
+    return (json_put(point, "status", json_string(status)) &&
+            json_put(point, "error", json_text(cause))) ||
            FAIL_MEMORY(error);
 }
 
@@ -97,8 +98,9 @@ static bool add_points(const struct sweep *sweep, size_t group, int64_t first_se
     bool ok = set != NULL;
     for (size_t i = 0; ok && i < sweep->seeds; i++) {
         json_t *seed = first_seed < 0 ? json_null() : json_integer(first_seed + (int64_t)i);
-        ok = append(points, json_pack("{s:O, s:o, s:s, s:o}", "set", set, "seed", seed, "status",
-                                      fault ? "failed" : NOT_RUN, "error", json_text(cause)));
+        ok = json_append(points,
+                         json_pack("{s:O, s:o, s:s, s:o}", "set", set, "seed", seed, "status",
+                                   fault ? "failed" : NOT_RUN, "error", json_text(cause)));
     }
     json_decref(set);
     return ok;
@@ -130,11 +132,8 @@ json_t *sweep_points(const struct sweep *sweep, const struct sweep_check_options
                      struct error *error)
 {
     json_t *points = json_array();
-    if (!(points ? check_groups(sweep, options, points, error) : FAIL_MEMORY(error))) {
-        json_decref(points);
-        return NULL;
-    }
-    return points;
+    return json_kept_if(points ? check_groups(sweep, options, points, error) : FAIL_MEMORY(error),
+                        points);
 }
 
 json_t *sweep_inspect(const struct sweep *sweep, size_t group, inspector *inspect, void *context,
@@ -155,26 +154,22 @@ json_t *sweep_survey(const struct sweep *sweep, uint32_t axes, inspector *inspec
     if (!sweep->is_experiment) {
         return sweep_inspect(sweep, 0, inspect, context, error);
     }
-    json_t *survey = json_pack("{s:i, s:s, s:I, s:[]}", "format", RESULT_FORMAT, "version",
-                               WEFT_VERSION, "seeds", (json_int_t)sweep->seeds, "points");
+    json_t *survey =
+        json_result(json_pack("{s:I, s:[]}", "seeds", (json_int_t)sweep->seeds, "points"));
     json_t *points = json_object_get(survey, "points");
     bool ok = survey || FAIL_MEMORY(error);
     size_t count = sweep_count(sweep, axes);
     for (size_t i = 0; ok && i < count; i++) {
         size_t group = sweep_member(sweep, axes, i, 0);
         json_t *result = sweep_inspect(sweep, group, inspect, context, error);
-        ok = result
-                 ? append(points, json_pack("{s:o, s:o}", "set", sweep_set_json(sweep, group, axes),
+        ok = result ? json_append(points,
+                                  json_pack("{s:o, s:o}", "set", sweep_set_json(sweep, group, axes),
                                             "result", result)) ||
-                       FAIL_MEMORY(error)
-                 : sweep_blame(sweep, group, error);
+                          FAIL_MEMORY(error)
+                    : sweep_blame(sweep, group, error);
     }
     ok = ok &&
          (!sweep->ledger || count < sweep->group_count || key_ledger_check(sweep->ledger, error));
     ok = ok && (fold_basis(sweep, 0, points, survey) || FAIL_MEMORY(error));
-    if (!ok) {
-        json_decref(survey);
-        return NULL;
-    }
-    return survey;
+    return json_kept_if(ok, survey);
 }

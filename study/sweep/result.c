@@ -1,18 +1,11 @@
 /* Folds a sweep's points into its result: the axes, and a group for each combination. */
-#include "study/run/json.h"
+#include "study/json.h"
 #include "study/sweep/fold.h"
 #include "study/sweep/metric.h"
 #include "study/sweep/points.h"
 
 #include <math.h>
 #include <string.h>
-
-json_t *take_text(struct text *text)
-{
-    json_t *string = text->failed ? NULL : json_text(text_chars(text));
-    text_free(text);
-    return string;
-}
 
 static bool add_axis(const struct axis *axis, bool is_condition, json_t *axes)
 {
@@ -22,15 +15,15 @@ static bool add_axis(const struct axis *axis, bool is_condition, json_t *axes)
     };
     json_t *entry = json_pack("{s:s, s:s, s:[]}", "key", axis->key, "role",
                               is_condition ? "condition" : "choice", "values");
-    bool ok = append(axes, entry);
+    bool ok = json_append(axes, entry);
     if (ok && axis->numbers) {
-        ok = put(entry, "unit", json_string(units[axis->unit])) &&
-             put(entry, "numbers", json_array());
+        ok = json_put(entry, "unit", json_string(units[axis->unit])) &&
+             json_put(entry, "numbers", json_array());
     }
     for (size_t i = 0; ok && i < axis->count; i++) {
-        ok = append(json_object_get(entry, "values"), axis_value_json(axis, i)) &&
+        ok = json_append(json_object_get(entry, "values"), axis_value_json(axis, i)) &&
              (!axis->numbers ||
-              append(json_object_get(entry, "numbers"), json_real(axis->numbers[i])));
+              json_append(json_object_get(entry, "numbers"), json_real(axis->numbers[i])));
     }
     return ok;
 }
@@ -43,10 +36,10 @@ static bool add_metric(const struct fold *fold, size_t group, const char *name, 
     }
     json_t *entry =
         json_pack("{s:f, s:f, s:f}", "mean", summary.mean, "min", summary.min, "max", summary.max);
-    return put(metrics, name, entry) &&
-           (summary.count < 2 || (put(entry, "stddev", json_real(summary.stddev)) &&
-                                  put(entry, "ci_low", json_real(summary.ci_low)) &&
-                                  put(entry, "ci_high", json_real(summary.ci_high))));
+    return json_put(metrics, name, entry) &&
+           (summary.count < 2 || (json_put(entry, "stddev", json_real(summary.stddev)) &&
+                                  json_put(entry, "ci_low", json_real(summary.ci_low)) &&
+                                  json_put(entry, "ci_high", json_real(summary.ci_high))));
 }
 
 /* An op's figures stand beside the run's time only if it is the whole run. */
@@ -90,9 +83,9 @@ static bool add_outcome(const struct fold *fold, size_t group, json_t *entry)
     bool met = true;
     for (size_t seed = fold->sweep->seeds; seed-- > 0;) {
         const json_t *point = json_array_get(fold->points, group * fold->sweep->seeds + seed);
-        bool done = strcmp(status_of(point), "completed") == 0;
+        bool done = json_has_status(point, "completed");
         completed += done;
-        status = done ? status : status_of(point);
+        status = done ? status : json_get_text(point, "status");
         const json_t *ops = json_object_get(json_object_get(point, "result"), "ops");
         for (size_t i = 0; i < json_array_size(ops); i++) {
             const json_t *verdict = json_object_get(json_array_get(ops, i), "deadline_met");
@@ -101,9 +94,9 @@ static bool add_outcome(const struct fold *fold, size_t group, json_t *entry)
         }
     }
     met = met && (size_t)completed == fold->sweep->seeds;
-    return put(entry, "status", json_string(status)) &&
-           put(entry, "completed", json_integer(completed)) &&
-           (!has_deadline || put(entry, "deadline_met", json_boolean(met)));
+    return json_put(entry, "status", json_string(status)) &&
+           json_put(entry, "completed", json_integer(completed)) &&
+           (!has_deadline || json_put(entry, "deadline_met", json_boolean(met)));
 }
 
 static bool add_group(const struct fold *fold, size_t group)
@@ -111,12 +104,12 @@ static bool add_group(const struct fold *fold, size_t group)
     const struct sweep *sweep = fold->sweep;
     json_t *entry =
         json_pack("{s:o, s:[]}", "set", sweep_set_json(sweep, group, ALL_AXES), "index");
-    bool ok = append(fold->groups, entry);
+    bool ok = json_append(fold->groups, entry);
     for (size_t i = 0; ok && i < sweep->axis_count; i++) {
-        ok = append(json_object_get(entry, "index"),
-                    json_integer((json_int_t)sweep_place(sweep, group, i)));
+        ok = json_append(json_object_get(entry, "index"),
+                         json_integer((json_int_t)sweep_place(sweep, group, i)));
     }
-    return ok && add_outcome(fold, group, entry) && put(entry, "metrics", json_object()) &&
+    return ok && add_outcome(fold, group, entry) && json_put(entry, "metrics", json_object()) &&
            add_metrics(fold, group, json_object_get(entry, "metrics")) &&
            add_op_field(fold_sample(fold, group), "binding", entry) &&
            add_op_field(fold_sample(fold, group), "algorithm", entry);
@@ -168,9 +161,10 @@ static bool warn_of_missing(const struct fold *fold, const char *metric, json_t 
         lacking += result && isnan(metric_of(result, metric));
     }
     return !lacking ||
-           append(warnings, json_sprintf("goal: %zu of %zu points have no %s in their result, so "
-                                         "they cannot be chosen",
-                                         lacking, fold->sweep->group_count, metric));
+           json_append(warnings,
+                       json_sprintf("goal: %zu of %zu points have no %s in their result, so "
+                                    "they cannot be chosen",
+                                    lacking, fold->sweep->group_count, metric));
 }
 
 static bool warn_of_unequal_steps(const struct fold *fold, json_t *warnings)
@@ -182,17 +176,18 @@ static bool warn_of_unequal_steps(const struct fold *fold, json_t *warnings)
                  strcmp(goal->constraints[i].metric, "time_s") == 0;
     }
     return !(timed && fold->by_throughput) ||
-           append(warnings, json_string("goal: the points train on different numbers of tokens a "
-                                        "step, so time_s favours the one that does least; use "
-                                        "tokens_per_s, or give each the same batch"));
+           json_append(warnings,
+                       json_string("goal: the points train on different numbers of tokens a "
+                                   "step, so time_s favours the one that does least; use "
+                                   "tokens_per_s, or give each the same batch"));
 }
 
 static bool add_goal(const struct fold *fold)
 {
     const struct goal *goal = &fold->sweep->goal;
     json_t *warnings = json_object_get(fold->result, "warnings");
-    bool ok = put(fold->result, "metric", json_string(fold->metric)) &&
-              put(fold->result, "maximize", json_boolean(fold->maximize));
+    bool ok = json_put(fold->result, "metric", json_string(fold->metric)) &&
+              json_put(fold->result, "maximize", json_boolean(fold->maximize));
     if (!ok || !(goal->metric || goal->constraint_count)) {
         return ok;
     }
@@ -201,14 +196,14 @@ static bool add_goal(const struct fold *fold)
     }
     struct text words = {0};
     goal_describe(goal, fold->metric, fold->maximize, &words);
-    return put(fold->result, "goal", take_text(&words)) && ok &&
+    return json_put(fold->result, "goal", json_take_text(&words)) && ok &&
            warn_of_missing(fold, fold->metric, warnings) && warn_of_unequal_steps(fold, warnings);
 }
 
 static const char *overall_status(const json_t *points, bool interrupted)
 {
     for (size_t i = 0; i < json_array_size(points); i++) {
-        if (strcmp(status_of(json_array_get(points, i)), "completed") != 0) {
+        if (!json_has_status(json_array_get(points, i), "completed")) {
             return interrupted ? "interrupted" : "incomplete";
         }
     }
@@ -218,12 +213,11 @@ static const char *overall_status(const json_t *points, bool interrupted)
 static json_t *begin_result(const struct sweep *sweep, json_t *points, bool interrupted)
 {
     const struct tree *name = document_get(sweep->document, "name");
-    return json_pack("{s:i, s:s, s:s*, s:s, s:[], s:o, s:I, s:[], s:O}", "format", RESULT_FORMAT,
-                     "version", WEFT_VERSION, "name",
-                     name && name->type == TREE_TEXT ? name->text : NULL, "status",
-                     overall_status(points, interrupted), "warnings", "scenario",
-                     tree_json(document_root(sweep->document)), "seeds", (json_int_t)sweep->seeds,
-                     "axes", "points", points);
+    return json_result(json_pack("{s:s*, s:s, s:[], s:o, s:I, s:[], s:O}", "name",
+                                 name && name->type == TREE_TEXT ? name->text : NULL, "status",
+                                 overall_status(points, interrupted), "warnings", "scenario",
+                                 tree_json(document_root(sweep->document)), "seeds",
+                                 (json_int_t)sweep->seeds, "axes", "points", points));
 }
 
 json_t *sweep_result(const struct sweep *sweep, json_t *points, bool interrupted,
@@ -237,7 +231,7 @@ json_t *sweep_result(const struct sweep *sweep, json_t *points, bool interrupted
     fold.by_throughput = rivals_differ_in_tokens(&fold);
     fold.maximize = sweep->goal.metric ? sweep->goal.maximize : fold.by_throughput;
     fold.metric = sweep->goal.metric ? sweep->goal.metric : default_metric(&fold);
-    bool ok = fold.result && add_goal(&fold) && put(fold.result, "groups", json_array());
+    bool ok = fold.result && add_goal(&fold) && json_put(fold.result, "groups", json_array());
     fold.groups = json_object_get(fold.result, "groups");
     for (size_t i = 0; ok && i < sweep->axis_count; i++) {
         ok = add_axis(&sweep->axes[i], sweep->conditions >> i & 1,

@@ -3,7 +3,6 @@
 #include "study/sweep/metric.h"
 
 #include <math.h>
-#include <string.h>
 
 /* P(|T| < sqrt(n) tan(angle)) with n degrees of freedom, which is a finite series in the cosine. */
 static double t_probability(size_t n, double angle)
@@ -32,7 +31,7 @@ double student_t_95(size_t degrees_of_freedom)
 static const json_t *completed_result(const struct fold *fold, size_t group, size_t seed)
 {
     const json_t *point = json_array_get(fold->points, group * fold->sweep->seeds + seed);
-    return strcmp(status_of(point), "completed") == 0 ? json_object_get(point, "result") : NULL;
+    return json_has_status(point, "completed") ? json_object_get(point, "result") : NULL;
 }
 
 const json_t *fold_sample(const struct fold *fold, size_t group)
@@ -46,7 +45,7 @@ const json_t *fold_sample(const struct fold *fold, size_t group)
 
 bool fold_is_complete(const struct fold *fold, size_t group)
 {
-    return strcmp(status_of(json_array_get(fold->groups, group)), "completed") == 0;
+    return json_has_status(json_array_get(fold->groups, group), "completed");
 }
 
 struct summary fold_summary(const struct fold *fold, size_t group, const char *metric)

@@ -65,8 +65,8 @@ static bool hashes_among_paths(const struct fold *fold, const struct rival *riva
 {
     const json_t *result = fold_sample(fold, rival->group);
     const json_t *network = json_object_get(json_object_get(result, "scenario"), "network");
-    const char *routing = json_string_value(json_object_get(network, "routing"));
-    return routing && strcmp(routing, "ecmp") == 0 && metric_of(result, "switches") > 1;
+    return strcmp(json_get_text(network, "routing"), "ecmp") == 0 &&
+           metric_of(result, "switches") > 1;
 }
 
 static bool luck_could_decide(const struct comparison *comparison)
@@ -155,5 +155,5 @@ json_t *comparison_verdict(const struct comparison *comparison, const json_t *co
         text_printf(&text, " %zu of %zu did not complete.", comparison->count - complete,
                     comparison->count);
     }
-    return take_text(&text);
+    return json_take_text(&text);
 }

@@ -2,30 +2,26 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/array.h"
 #include "base/units.h"
+#include "study/json.h"
 
 #define LARGE_BYTES 64e6
 /* Measured over simulated time, well clear of the model's own error at that size. */
 #define LARGE_SHORTFALL 1.25
 #define SMALL_SHORTFALL 1.5
 
-static double number(const json_t *row, const char *field)
-{
-    return json_number_value(json_object_get(row, field));
-}
-
 /* 0 for a row that was not simulated to its end. */
 static double slowdown(const json_t *row)
 {
-    double simulated_s = number(row, "simulated_s");
-    return simulated_s > 0 ? number(row, "measured_s") / simulated_s : 0;
+    double simulated_s = json_get_number(row, "simulated_s");
+    return simulated_s > 0 ? json_get_number(row, "measured_s") / simulated_s : 0;
 }
 
 static bool is_large(const json_t *row)
 {
-    return number(row, "size_bytes") >= LARGE_BYTES;
+    return json_get_number(row, "size_bytes") >= LARGE_BYTES;
 }
 
 static bool falls_short(const json_t *row)
@@ -38,41 +34,33 @@ bool validation_outruns(const json_t *row)
     return is_large(row) && slowdown(row) > 0 && slowdown(row) < 1 / LARGE_SHORTFALL;
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static bool add_errors(json_t *summary, const json_t *rows, bool large, double *errors)
 {
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         if (slowdown(row) > 0 && is_large(row) == large) {
-            errors[count++] = fabs(number(row, "error_share"));
+            errors[count++] = fabs(json_get_number(row, "error_share"));
         }
     }
     if (!count) {
         return true;
     }
-    qsort(errors, count, sizeof *errors, compare_numbers);
+    qsort(errors, count, sizeof *errors, compare_doubles);
     json_t *band = json_pack("{sI sf sf}", "count", (json_int_t)count, "median_error_share",
                              (errors[(count - 1) / 2] + errors[count / 2]) / 2, "worst_error_share",
                              errors[count - 1]);
-    return json_object_set_new(summary, large ? "large" : "small", band) == 0;
+    return json_put(summary, large ? "large" : "small", band);
 }
 
 static json_t *summary_json(const json_t *rows)
 {
     json_t *summary = json_pack("{sI}", "large_from_bytes", (json_int_t)LARGE_BYTES);
     double *errors = calloc(json_array_size(rows) + 1, sizeof *errors);
-    if (!errors || !add_errors(summary, rows, true, errors) ||
-        !add_errors(summary, rows, false, errors)) {
-        json_decref(summary);
-        summary = NULL;
-    }
+    bool ok = errors && add_errors(summary, rows, true, errors) &&
+              add_errors(summary, rows, false, errors);
     free(errors);
-    return summary;
+    return json_kept_if(ok, summary);
 }
 
 static const char *advice(const json_t *first, const json_t *last, bool same_cluster)
@@ -84,7 +72,7 @@ static const char *advice(const json_t *first, const json_t *last, bool same_clu
         return first == last ? "one small size alone is often noise, so run the test again"
                              : "look at launch cost, CPU binding, and NCCL's choice of algorithm";
     }
-    return number(last, "nic_bytes") > 0
+    return json_get_number(last, "nic_bytes") > 0
                ? "look for a slow link, an unused NIC, or GPUDirect RDMA turned off"
                : "look for an NVLink that is down, or peer access or NVLS turned off";
 }
@@ -93,8 +81,8 @@ static json_t *shortfall_json(const json_t *first, const json_t *last, double wo
                               bool same_cluster)
 {
     const char *op = json_string_value(json_object_get(first, "op"));
-    double from = number(first, "size_bytes");
-    double to = number(last, "size_bytes");
+    double from = json_get_number(first, "size_bytes");
+    double to = json_get_number(last, "size_bytes");
     struct label sizes =
         first == last ? label_printf("at %s", format_size(from).text)
                       : label_printf("from %s to %s", format_size(from).text, format_size(to).text);
@@ -107,15 +95,16 @@ static json_t *shortfall_json(const json_t *first, const json_t *last, double wo
 
 static bool continues(const json_t *row, const json_t *next)
 {
-    return next && falls_short(next) && number(next, "size_bytes") >= number(row, "size_bytes") &&
+    return next && falls_short(next) &&
+           json_get_number(next, "size_bytes") >= json_get_number(row, "size_bytes") &&
            json_equal(json_object_get(row, "op"), json_object_get(next, "op"));
 }
 
 bool validation_summarise(json_t *validation, bool same_cluster)
 {
     const json_t *rows = json_object_get(validation, "rows");
-    if (json_object_set_new(validation, "summary", summary_json(rows)) != 0 ||
-        json_object_set_new(validation, "shortfalls", json_array()) != 0) {
+    if (!json_put(validation, "summary", summary_json(rows)) ||
+        !json_put(validation, "shortfalls", json_array())) {
         return false;
     }
     json_t *shortfalls = json_object_get(validation, "shortfalls");
@@ -123,7 +112,7 @@ bool validation_summarise(json_t *validation, bool same_cluster)
     double worst = 0;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         json_t *row = json_array_get(rows, i);
-        if (json_object_set_new(row, "falls_short", json_boolean(falls_short(row))) != 0) {
+        if (!json_put(row, "falls_short", json_boolean(falls_short(row)))) {
             return false;
         }
         if (!falls_short(row)) {
@@ -132,8 +121,7 @@ bool validation_summarise(json_t *validation, bool same_cluster)
         worst = first ? MAX(worst, slowdown(row)) : slowdown(row);
         first = first ? first : row;
         if (!continues(row, json_array_get(rows, i + 1))) {
-            if (json_array_append_new(shortfalls,
-                                      shortfall_json(first, row, worst, same_cluster)) != 0) {
+            if (!json_append(shortfalls, shortfall_json(first, row, worst, same_cluster))) {
                 return false;
             }
             first = NULL;

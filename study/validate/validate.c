@@ -6,30 +6,18 @@
 #include "base/lines.h"
 #include "base/map.h"
 #include "base/random.h"
+#include "collectives/schedule.h"
+#include "study/json.h"
 #include "study/scenario/item_names.h"
 #include "study/scenario/key_advice.h"
 #include "study/validate/nccl_log.h"
 #include "study/validate/summary.h"
 
-enum test {
-    TEST_ALLREDUCE,
-    TEST_ALLGATHER,
-    TEST_REDUCESCATTER,
-    TEST_ALLTOALL,
-    TEST_BROADCAST,
-    TEST_REDUCE,
-    TEST_SENDRECV,
-    TEST_NONE = KEY_UNSET,
-};
-
-static const char *const test_ops[] = {"allreduce", "allgather", "reducescatter", "alltoall",
-                                       "broadcast", "reduce",    "sendrecv",      NULL};
-
 struct validation {
     struct document *document;
     const char *path;
     const struct run_options *options;
-    struct nccl_log log; /* once the rows are picked, each `test` is one of test_ops */
+    struct nccl_log log; /* once the rows are picked, each `test` is a collective_name() */
     struct warnings warnings;
     size_t current;       /* row */
     struct map simulated; /* from an op, size and root to the first row that had them */
@@ -38,9 +26,13 @@ struct validation {
     struct error *error;
 };
 
-static bool parse_test(const char *name, enum test *test, struct error *error)
+static bool parse_test(const char *name, enum collective *test, struct error *error)
 {
-    const struct key key = {.type = KEY_CHOICE, .words = test_ops};
+    const char *words[COLLECTIVE_SENDRECV + 2] = {0};
+    for (enum collective kind = 0; kind <= COLLECTIVE_SENDRECV; kind++) {
+        words[kind] = collective_name(kind);
+    }
+    const struct key key = {.type = KEY_CHOICE, .words = words};
     const char *suffix = strstr(name, "_perf");
     int length = (int)(suffix ? (size_t)(suffix - name) : strlen(name));
     return key_parse(&key, label_printf("%.*s", length, name).text, test, NULL, error);
@@ -48,7 +40,7 @@ static bool parse_test(const char *name, enum test *test, struct error *error)
 
 static bool pick_rows(struct validation *run, const char *op)
 {
-    enum test wanted = TEST_NONE;
+    enum collective wanted = COLLECTIVE_ALLREDUCE; /* counts only with `op` */
     if (op && !parse_test(op, &wanted, run->error)) {
         error_under(run->error, "--op");
         return false;
@@ -57,7 +49,7 @@ static bool pick_rows(struct validation *run, const char *op)
     size_t count = 0;
     for (size_t i = 0; i < run->log.count; i++) {
         struct nccl_row row = run->log.rows[i];
-        enum test test = wanted;
+        enum collective test = wanted;
         struct error unknown;
         if (!row.test && !op) {
             return FAIL_LINE(run->error, run->path, row.line,
@@ -67,7 +59,7 @@ static bool pick_rows(struct validation *run, const char *op)
         if (row.test && !parse_test(row.test, &test, &unknown)) {
             warn(&run->warnings, "%s_perf is not simulated, so its rows are left out", row.test);
         } else if (!op || test == wanted) {
-            row.test = test_ops[test];
+            row.test = collective_name(test);
             run->log.rows[count++] = row;
         }
     }
@@ -84,11 +76,11 @@ static bool pick_rows(struct validation *run, const char *op)
 /* busbw over algbw, as nccl-tests defines it. */
 static double bus_factor(const char *op, double ranks)
 {
-    if (op == test_ops[TEST_BROADCAST] || op == test_ops[TEST_REDUCE] ||
-        op == test_ops[TEST_SENDRECV]) {
+    if (op == collective_name(COLLECTIVE_BROADCAST) || op == collective_name(COLLECTIVE_REDUCE) ||
+        op == collective_name(COLLECTIVE_SENDRECV)) {
         return 1;
     }
-    return (op == test_ops[TEST_ALLREDUCE] ? 2 : 1) * (ranks - 1) / ranks;
+    return (op == collective_name(COLLECTIVE_ALLREDUCE) ? 2 : 1) * (ranks - 1) / ranks;
 }
 
 /* A comparison with some other cluster would look like an error of the model. */
@@ -155,12 +147,6 @@ static bool copy_field(json_t *to, const char *name, const json_t *from, const c
     return !value || json_object_set(to, name, value) == 0;
 }
 
-static bool is_status(const json_t *object, const char *status)
-{
-    const char *own = json_string_value(json_object_get(object, "status"));
-    return own && strcmp(own, status) == 0;
-}
-
 /* The first run speaks for the cluster, and the last to end early for the status. */
 static bool take_result(struct validation *run, json_t *row, const json_t *result)
 {
@@ -174,7 +160,7 @@ static bool take_result(struct validation *run, json_t *row, const json_t *resul
         return false;
     }
     const json_t *op = json_array_get(json_object_get(result, "ops"), 0);
-    bool done = is_status(result, "completed")
+    bool done = json_has_status(result, "completed")
                     ? copy_field(row, "simulated_s", op, "time_s") &&
                           copy_field(row, "simulated_busbw_Bps", op, "busbw_Bps")
                     : copy_field(run->object, "status", result, "status") &&
@@ -212,8 +198,7 @@ static bool simulate(struct validation *run, const struct nccl_row *measured, js
 static bool add_error(json_t *row, const char *name, const char *field, double measured_s)
 {
     const json_t *time = json_object_get(row, field);
-    return !time ||
-           json_object_set_new(row, name, json_real(json_number_value(time) / measured_s - 1)) == 0;
+    return !time || json_put(row, name, json_real(json_number_value(time) / measured_s - 1));
 }
 
 static bool add_row(struct validation *run, const struct nccl_row *measured)
@@ -222,7 +207,7 @@ static bool add_row(struct validation *run, const struct nccl_row *measured)
         json_pack("{ss sI sI sf sf}", "op", measured->test, "size_bytes",
                   (json_int_t)measured->size_bytes, "line", (json_int_t)measured->line,
                   "measured_s", measured->time_s, "measured_busbw_Bps", measured->busbw_Bps);
-    if (json_array_append_new(run->rows, row) != 0) {
+    if (!json_append(run->rows, row)) {
         return FAIL_MEMORY(run->error);
     }
     return simulate(run, measured, row) &&
@@ -238,8 +223,7 @@ static void warn_if_outrun(struct validation *run)
         if (validation_outruns(json_array_get(run->rows, i))) {
             warn(&run->warnings,
                  "%s:%zu: at %s the cluster is well ahead of the simulation; it may have newer "
-                 "GPUs, "
-                 "faster links or more NICs than the scenario, or reduce in its switches "
+                 "GPUs, faster links or more NICs than the scenario, or reduce in its switches "
                  "(network.sharp)",
                  run->path, row->line, format_size((double)row->size_bytes).text);
             return;
@@ -247,23 +231,9 @@ static void warn_if_outrun(struct validation *run)
     }
 }
 
-static bool add_warnings(struct validation *run)
-{
-    json_t *list = json_object_get(run->object, "warnings");
-    for (size_t i = 0; i < run->warnings.count; i++) {
-        json_t *line = json_string(run->warnings.lines[i]);
-        line = line ? line : json_string("a warning names a file whose name is not UTF-8");
-        if (json_array_append_new(list, line) != 0) {
-            return false;
-        }
-    }
-    return !run->warnings.failed;
-}
-
 static bool compare(struct validation *run)
 {
-    run->object = json_pack("{si ss ss s[] s[]}", "format", RESULT_FORMAT, "version", WEFT_VERSION,
-                            "status", "completed", "warnings", "rows");
+    run->object = json_result(json_pack("{ss s[] s[]}", "status", "completed", "warnings", "rows"));
     if (!run->object) {
         return FAIL_MEMORY(run->error);
     }
@@ -271,15 +241,16 @@ static bool compare(struct validation *run)
     if (document_get(run->document, "sweep") || document_get(run->document, "run.seeds")) {
         warn(&run->warnings, "the scenario's sweep and seeds are not used; pick values with --set");
     }
-    for (; run->current < run->log.count && !is_status(run->object, "interrupted");
+    for (; run->current < run->log.count && !json_has_status(run->object, "interrupted");
          run->current++) {
         if (!add_row(run, &run->log.rows[run->current])) {
             return false;
         }
     }
     warn_if_outrun(run);
-    return (validation_summarise(run->object, !run->mismatched) && add_warnings(run)) ||
-           FAIL_MEMORY(run->error);
+    bool failed = !validation_summarise(run->object, !run->mismatched);
+    sink_append_lines(&(struct json_sink){run->object, &failed}, "warnings", &run->warnings);
+    return !failed || FAIL_MEMORY(run->error);
 }
 
 json_t *study_validate(struct document *document, const char *log_path, const char *op,

@@ -1,9 +1,7 @@
 /* Scenario text that the tests of the command line share. */
 #pragma once
 
-#define IDEAL_NETWORK "network: {rate: 400Gbps, latency: 1us}\n"
-#define LINE_BPS 50e9
-#define WIRE_SHARE (4160.0 / 4096)
+#include "tests/support/simulate.h"
 
 /* Three lines; an all-reduce named "a" that takes a few milliseconds to simulate. */
 #define SMALL                                                                                      \

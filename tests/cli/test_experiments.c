@@ -148,7 +148,7 @@ static void overlap_makes_exposed_time_the_metric(void)
 
 static double ring_s(double ranks)
 {
-    return 2 * (ranks - 1) * (2e-6 + 10e6 * WIRE_SHARE / ranks / LINE_BPS);
+    return 2 * (ranks - 1) * (2e-6 + 10e6 * WIRE_FACTOR / ranks / LINE_BPS);
 }
 
 static void speedup_falls_below_the_fixed_residual_curve_as_communication_grows(void)

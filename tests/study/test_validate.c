@@ -1,6 +1,7 @@
 /* A log beside the simulation: the rows, their errors, and the sizes at which a cluster is slow. */
 #include "study/validate/validate.h"
 #include "tests/support/check.h"
+#include "tests/support/command.h"
 #include "tests/support/scratch.h"
 
 #define CLUSTER "fabric: {topology: switch, nodes: 2}\nnetwork: {rate: 400Gbps, latency: 1us}\n"
@@ -33,36 +34,26 @@ static json_t *validate(const char *log, const char *op, bool cancels, struct er
     return result;
 }
 
-static const json_t *item(const json_t *object, const char *list, size_t index)
-{
-    return json_array_get(json_object_get(object, list), index);
-}
-
-static double number(const json_t *object, const char *field)
-{
-    return json_number_value(json_object_get(object, field));
-}
-
 static void a_slow_cluster_is_told_at_which_sizes(void)
 {
     struct error error = {0};
     json_t *result = validate(BANNER HEALTHY SLOW HEALTHY, NULL, false, &error);
     REQUIRE(result != NULL);
     for (size_t i = 0; i < 4; i += 3) {
-        const json_t *row = item(result, "rows", i);
-        CHECK_NEAR(number(row, "measured_s"), 0.021, 1e-12);
-        CHECK_BETWEEN(number(row, "simulated_s"), 0.020, 0.022);
-        CHECK_BETWEEN(number(row, "closed_form_s"), 0.020, 0.022);
-        CHECK_NEAR(number(row, "error_share"), number(row, "simulated_s") / 0.021 - 1, 1e-9);
+        const json_t *row = json_at(result, "rows.%zu", i);
+        CHECK_NEAR(number_at(row, "measured_s"), 0.021, 1e-12);
+        CHECK_BETWEEN(number_at(row, "simulated_s"), 0.020, 0.022);
+        CHECK_BETWEEN(number_at(row, "closed_form_s"), 0.020, 0.022);
+        CHECK_NEAR(number_at(row, "error_share"), number_at(row, "simulated_s") / 0.021 - 1, 1e-9);
         CHECK(json_is_false(json_object_get(row, "falls_short")));
     }
-    const json_t *shortfall = item(result, "shortfalls", 0);
-    CHECK_EQUAL(number(shortfall, "from_bytes"), 2e9);
-    CHECK_EQUAL(number(shortfall, "to_bytes"), 4e9);
-    CHECK_NEAR(number(shortfall, "slowdown"), 4, 0.1);
-    CHECK(!item(result, "shortfalls", 1) && !item(result, "warnings", 0));
-    const json_t *large = json_object_get(json_object_get(result, "summary"), "large");
-    CHECK_NEAR(number(large, "worst_error_share"), 0.75, 0.05);
+    const json_t *shortfall = json_at(result, "shortfalls.0");
+    CHECK_EQUAL(number_at(shortfall, "from_bytes"), 2e9);
+    CHECK_EQUAL(number_at(shortfall, "to_bytes"), 4e9);
+    CHECK_NEAR(number_at(shortfall, "slowdown"), 4, 0.1);
+    CHECK(!json_at(result, "shortfalls.1") && !json_at(result, "warnings.0"));
+    const json_t *large = json_at(result, "summary.large");
+    CHECK_NEAR(number_at(large, "worst_error_share"), 0.75, 0.05);
     json_decref(result);
 }
 
@@ -77,7 +68,7 @@ static void op_is_needed_only_where_the_log_does_not_say(void)
     CHECK_CONTAINS(error.message, "all_reduce_perf");
     json_t *result =
         validate(BANNER SLOW "starting: sendrecv_perf\n" HEALTHY, "SendRecv", false, &error);
-    CHECK(item(result, "rows", 0) && !item(result, "rows", 1));
+    CHECK(json_at(result, "rows.0") && !json_at(result, "rows.1"));
     json_decref(result);
 }
 
@@ -91,7 +82,7 @@ static void a_log_of_some_other_cluster_gets_a_warning(void)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error error = {0};
         json_t *result = validate(cases[i][0], NULL, false, &error);
-        CHECK_CONTAINS(json_string_value(item(result, "warnings", 0)), cases[i][1]);
+        CHECK_CONTAINS(text_at(result, "warnings.0"), cases[i][1]);
         json_decref(result);
     }
 }
@@ -100,8 +91,8 @@ static void cancelling_stops_at_the_row_in_hand(void)
 {
     struct error error = {0};
     json_t *result = validate(BANNER HEALTHY SLOW, NULL, true, &error);
-    CHECK_TEXT(json_string_value(json_object_get(result, "status")), "interrupted");
-    CHECK(!item(result, "rows", 1));
+    CHECK_TEXT(text_at(result, "status"), "interrupted");
+    CHECK(!json_at(result, "rows.1"));
     json_decref(result);
 }
 
@@ -109,13 +100,11 @@ static void a_log_that_the_scenario_cannot_be_of_is_not_blamed_on_the_cluster(vo
 {
     struct error error = {0};
     json_t *result = validate(BANNER "# Rank 3 Pid 7 on a device 3\n" SLOW, NULL, false, &error);
-    CHECK_CONTAINS(json_string_value(json_object_get(item(result, "shortfalls", 0), "text")),
-                   "another cluster");
+    CHECK_CONTAINS(text_at(result, "shortfalls.0.text"), "another cluster");
     json_decref(result);
     result = validate(BANNER "1000000000 250000000 float sum -1 10000 100.00 100.00 0\n", NULL,
                       false, &error);
-    CHECK_CONTAINS(json_string_value(item(result, "warnings", 0)),
-                   "t.log:2: at 1 GB the cluster is well ahead");
+    CHECK_CONTAINS(text_at(result, "warnings.0"), "t.log:2: at 1 GB the cluster is well ahead");
     json_decref(result);
 }
 

@@ -1,6 +1,4 @@
 /* A fabric from a file, whose format is recognised from its content. */
-#include <string.h>
-
 #include "topo/files/readers.h"
 #include "topo/topology.h"
 
@@ -41,18 +39,17 @@ void warn_if_node_unused(const struct draft *draft)
 static bool read_content(struct draft *draft, struct text *content, const char *path,
                          struct error *error)
 {
-    const char *start = text_chars(content);
-    size_t line = 1;
-    while (*start && strchr(" \t\n#", *start)) {
-        line += *start == '\n';
-        start += *start == '#' ? strcspn(start, "\n") : 1;
-    }
+    const char *start = first_record(content);
     for (size_t i = 0; i < COUNT_OF(readers); i++) {
         if (readers[i]->recognises(start)) {
             return readers[i]->read(draft, content, path, error);
         }
     }
-    return FAIL_LINE(error, path, *start ? line : 1,
+    size_t line = 1;
+    for (const char *at = text_chars(content); *start && at < start; at++) {
+        line += *at == '\n';
+    }
+    return FAIL_LINE(error, path, line,
                      "%s; give an HPCC, ASTRA-sim or SimAI edge list, GraphML, or the output of "
                      "ibnetdiscover",
                      *start ? "this is not the start of a fabric's file" : "the file is empty");

@@ -1,11 +1,17 @@
-/* Builds JSON by dotted paths. */
-#include "study/run/json.h"
+#include "study/json.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/ascii.h"
+#include "study/scenario/scenario.h"
+
+json_t *json_result(json_t *rest)
+{
+    json_t *result = json_pack("{si ss}", "format", RESULT_FORMAT, "version", WEFT_VERSION);
+    return json_kept_if(json_object_update_new(result, rest) == 0, result);
+}
 
 json_t *json_text(const char *text)
 {
@@ -20,6 +26,22 @@ json_t *json_text(const char *text)
     string = json_string(plain);
     free(plain);
     return string;
+}
+
+json_t *json_take_text(struct text *text)
+{
+    json_t *string = text->failed ? NULL : json_text(text_chars(text));
+    text_free(text);
+    return string;
+}
+
+json_t *json_kept_if(bool whole, json_t *value)
+{
+    if (!whole) {
+        json_decref(value);
+        return NULL;
+    }
+    return value;
 }
 
 static json_t *child_of(const json_t *parent, const char *name, size_t length)
@@ -83,8 +105,7 @@ void sink_append_lines(const struct json_sink *sink, const char *path, const str
 
 void sink_take_text(const struct json_sink *sink, const char *path, struct text *text)
 {
-    sink_put(sink, path, text->failed ? NULL : json_text(text_chars(text)));
-    text_free(text);
+    sink_put(sink, path, json_take_text(text));
 }
 
 static void add_finding(void *context, const char *path, struct finding finding)
@@ -110,13 +131,4 @@ static void add_finding(void *context, const char *path, struct finding finding)
 struct findings sink_findings(struct json_sink *sink)
 {
     return (struct findings){sink, add_finding};
-}
-
-json_t *json_kept_if(bool whole, json_t *value)
-{
-    if (!whole) {
-        json_decref(value);
-        return NULL;
-    }
-    return value;
 }

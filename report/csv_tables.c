@@ -54,40 +54,28 @@ static void put_settings(struct csv *csv, const json_t *sweep, size_t point)
 
 static const char *const group_marks[] = {"best", "tied", "feasible", "pareto"};
 
+static void put_op(struct csv *csv, const char *prefix, const json_t *op)
+{
+    static const char *const paths[] = {
+        "time_s",       "algorithm",    "size_bytes",      "closed_form_s", "cut_bound_s",
+        "link_bound_s", "binding",      "algbw_Bps",       "busbw_Bps",     "step_s",
+        "compute_s",    "bubble_s",     "communication_s", "tokens_per_s",  "mfu",
+        "exposed_s",    "deadline_met", "sent_bytes",      "nvlink_bytes",  "nic_bytes",
+        "reduction_s"};
+    static const char *const of_flows[] = {"completion.time_s.p50",   "completion.time_s.p99",
+                                           "completion.time_s.p999",  "completion.time_s.max",
+                                           "completion.slowdown.p99", "completion.jitter_s",
+                                           "completion.missed_share"};
+    put_fields(csv, prefix, op, paths, COUNT_OF(paths));
+    put_fields(csv, prefix, op, of_flows, COUNT_OF(of_flows));
+}
+
 static void put_point(struct csv *csv, const void *source, size_t row)
 {
     const json_t *sweep = source;
     static const char *const of_point[] = {"seed", "status", "error"};
     static const char *const of_job[] = {"time_s", "solo_s", "slowdown"};
     static const char *const of_fabric[] = {"gpus", "cost_usd", "power_W"};
-    static const char *const of_op[] = {"time_s",
-                                        "algorithm",
-                                        "size_bytes",
-                                        "closed_form_s",
-                                        "cut_bound_s",
-                                        "link_bound_s",
-                                        "binding",
-                                        "algbw_Bps",
-                                        "busbw_Bps",
-                                        "step_s",
-                                        "compute_s",
-                                        "bubble_s",
-                                        "communication_s",
-                                        "tokens_per_s",
-                                        "mfu",
-                                        "exposed_s",
-                                        "deadline_met",
-                                        "sent_bytes",
-                                        "nvlink_bytes",
-                                        "nic_bytes",
-                                        "reduction_s",
-                                        "completion.time_s.p50",
-                                        "completion.time_s.p99",
-                                        "completion.time_s.p999",
-                                        "completion.time_s.max",
-                                        "completion.slowdown.p99",
-                                        "completion.jitter_s",
-                                        "completion.missed_share"};
     static const char *const of_run[] = {"chunk_bytes",
                                          "network.pauses",
                                          "network.ecn_marks",
@@ -101,7 +89,7 @@ static void put_point(struct csv *csv, const void *source, size_t row)
     put_settings(csv, sweep, row);
     put_fields(csv, "", point, of_point, COUNT_OF(of_point));
     csv_put(csv, "time_s", field(result, "time_s"));
-    put_fields(csv, "", json_array_get(ops, compared_op(result)), of_op + 1, COUNT_OF(of_op) - 1);
+    put_op(csv, "", json_array_get(ops, compared_op(result))); /* its time_s yields to the run's */
     FOR_EACH (cause, i, field(json_array_get(ops, compared_op(result)), "causes")) {
         csv_put(csv, label_printf("gap.%.40s_s", field_text(cause, "cause")).text,
                 field(cause, "delta_s"));
@@ -115,7 +103,7 @@ static void put_point(struct csv *csv, const void *source, size_t row)
          i++) {
         prefix.length = 0;
         text_printf(&prefix, "ops.%s.", field_text(json_array_get(ops, i), "name"));
-        put_fields(csv, text_chars(&prefix), json_array_get(ops, i), of_op, COUNT_OF(of_op));
+        put_op(csv, text_chars(&prefix), json_array_get(ops, i));
     }
     FOR_EACH (job, i, field(result, "jobs")) {
         prefix.length = 0;

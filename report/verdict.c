@@ -1,0 +1,98 @@
+/* How a run's page opens: its status, and the ops that matter most in a sentence or two. */
+#include <string.h>
+
+#include "report/sections.h"
+
+#define VERDICTS_MAX 3
+
+void write_run_status(struct document *document, const json_t *result)
+{
+    if (field_is(result, "status", "completed")) {
+        write_paragraph(document, TONE_GOOD,
+                        shown(document, "Completed in ", result, "time_s", "."));
+        return;
+    }
+    write_paragraph(document, TONE_BAD,
+                    joined(document,
+                           phrase(document, "PARTIAL RESULT (%s): the run stopped at %s.",
+                                  field_text(result, "status"), show_field(result, "time_s").text),
+                           " ", sentence(document, field_text(result, "status_text"))));
+}
+
+/* An op's time, closed form, limit and deadline in a sentence or two. */
+static const char *op_verdict(struct document *document, const json_t *op)
+{
+    const char *name = field_text(op, "name");
+    if (!field_is(op, "status", "completed")) {
+        return joined(document, phrase(document, "%s did not complete.", name), " ",
+                      sentence(document, field_text(op, "waiting_for")));
+    }
+    const char *text = phrase(document, "%s took %s", name, show_field(op, "time_s").text);
+    const char *step = step_phrase(document, op);
+    if (*step && repeat_count(op) == 1) {
+        text = phrase(document, "%s took %s", name, step);
+        step = "";
+    }
+    text = joined(document, text, "; ", trace_exposure_phrase(document, op));
+    if (!field(op, "closed_form_s") && field_number(op, "completion.count") > 1) {
+        text = phrase(document, "%s; half of its %s took at most %s, and 99%% at most %s", text,
+                      counted(document, op, "completion.count", "flow"),
+                      show(field_number(op, "completion.time_s.p50"), UNIT_TIME).text,
+                      show(field_number(op, "completion.time_s.p99"), UNIT_TIME).text);
+    }
+    double ratio = field_number(op, "time_s") / field_number(op, "closed_form_s");
+    if (isfinite(ratio)) {
+        struct label relation = ratio >= 2 ? label_printf("%s times", show(ratio, UNIT_NUMBER).text)
+                                           : label_printf("%.1f%% %s", 100 * fabs(ratio - 1),
+                                                          ratio < 1 ? "under" : "over");
+        text = phrase(document, "%s, %s its closed form of %s", text, relation.text,
+                      show_field(op, "closed_form_s").text);
+    }
+    text = joined(
+        document, phrase(document, "%s.", text), " ",
+        sentence(document, around(document, "the limit is ", limit_phrase(document, op), "")));
+    text = joined(document, text, " ", around(document, "A step takes ", step, "."));
+    text = joined(
+        document, text, " ",
+        around(document, "The largest part of that is ", costliest_traffic(document, op), "."));
+    if (field_is(op, "estimate.verdict", "impossible")) {
+        text = phrase(document, "%s Its estimate of %s is under the cut bound, and so impossible.",
+                      text, show_field(op, "estimate.time_s").text);
+    }
+    const json_t *met = field(op, "deadline_met");
+    if (json_is_false(met) && field(op, "completion.missed")) {
+        text = phrase(document, "%s Its deadline of %s a flow was missed by %s of them.", text,
+                      show_field(op, "deadline_s").text,
+                      show_field(op, "completion.missed_share").text);
+    } else if (json_is_boolean(met)) {
+        text = phrase(document, "%s Its deadline of %s was %s.", text,
+                      show_field(op, "deadline_s").text, json_is_true(met) ? "met" : "missed");
+    }
+    return text;
+}
+
+void write_run_verdict(struct document *document, const json_t *result)
+{
+    const json_t *ops = field(result, "ops");
+    if (json_array_size(ops) != 1 || !field_is(result, "status", "completed")) {
+        write_run_status(document, result);
+    }
+    /* Of many ops, those that went wrong and the longest. */
+    const json_t *longest = json_array_get(ops, 0);
+    FOR_EACH (op, i, ops) {
+        longest = field_number(op, "time_s") > field_number(longest, "time_s") ? op : longest;
+    }
+    size_t written = 0;
+    FOR_EACH (op, i, ops) {
+        const json_t *met = field(op, "deadline_met");
+        bool bad = json_is_false(met) || !field_is(op, "status", "completed");
+        if (field(op, "waiting_for") &&
+            strstr(field_text(result, "status_text"), field_text(op, "waiting_for"))) {
+            continue;
+        }
+        if (op == longest ||
+            ((bad || json_array_size(ops) <= VERDICTS_MAX) && written++ < VERDICTS_MAX)) {
+            write_paragraph(document, bad ? TONE_BAD : TONE_GOOD, op_verdict(document, op));
+        }
+    }
+}
