@@ -38,11 +38,8 @@ static void describe_link(const struct standing *at, struct text *text)
     text_printf(text, "%s, %s%.0f%% busy",
                 port_phrase(at->study->fabric, at->account.busiest_port).text,
                 percent < 0.5 ? "under " : "", fmax(percent, 1));
-    /* No flow is found on a link that has gone down since. */
     uint32_t flows = at->account.busiest_flows;
-    if (flows > 0) {
-        text_printf(text, ", %s flow%s", format_count(flows).text, flows == 1 ? "" : "s");
-    }
+    text_printf(text, ", %s flow%s", format_count(flows).text, flows == 1 ? "" : "s");
 }
 
 static void add_bounds(const struct standing *at, struct json_sink *op)

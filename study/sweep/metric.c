@@ -34,6 +34,10 @@ static const char *const common_names[] = {
     "communication_s",
     "nic_bytes",
     "reduction_s",
+    "step_s",
+    "network_s",
+    "nvlink_bytes",
+    "nodes",
     "network.pauses",
     "network.ecn_marks",
     "network.drops",
@@ -71,8 +75,8 @@ const char *metric_name(const char *typed, struct error *error)
                   nearest.best);
     } else {
         error_set(error, ERROR_INPUT,
-                  "unknown metric '%.80s'; name a field of the result, such as time_s, cost_usd, "
-                  "network.pauses or ops.NAME.busbw_Bps",
+                  "unknown metric '%.80s'; give one such as time_s or cost_usd, or a field's "
+                  "whole path, such as ops.NAME.transfers or fabric.nvswitches",
                   typed);
     }
     return NULL;
@@ -146,12 +150,12 @@ static bool has_suffix(const char *name, const char *suffix)
 
 static enum axis_unit unit_of(const char *name)
 {
-    return has_suffix(name, "_per_s")   ? AXIS_NUMBER
-           : has_suffix(name, "_s")     ? AXIS_TIME
-           : has_suffix(name, "_Bps")   ? AXIS_RATE
-           : has_suffix(name, "_bytes") ? AXIS_SIZE
-           : has_suffix(name, "_share") ? AXIS_SHARE
-                                        : AXIS_NUMBER;
+    return has_suffix(name, "_per_s")                              ? AXIS_NUMBER
+           : has_suffix(name, "_s")                                ? AXIS_TIME
+           : has_suffix(name, "_Bps")                              ? AXIS_RATE
+           : has_suffix(name, "_bytes")                            ? AXIS_SIZE
+           : has_suffix(name, "_share") || has_suffix(name, "mfu") ? AXIS_SHARE
+                                                                   : AXIS_NUMBER;
 }
 
 bool metric_more_is_better(const char *name)

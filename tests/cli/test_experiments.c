@@ -85,6 +85,19 @@ static void steps_of_unequal_tokens_are_ranked_by_throughput(void)
     CHECK_CONTAINS(text_at(timed, "warnings.0"), "different numbers of tokens");
 }
 
+/* At an efficiency of 50% a step's mfu is under 50%, and at 90% with no traffic it is near 90%. */
+static void a_goal_takes_a_steps_time_and_its_mfu_as_a_share(void)
+{
+    json_t *sweep =
+        command_run("node: h100\nfabric: {gpus: 1}\n"
+                    "workload: [{name: t, op: training, model: {layers: 2, hidden: 1024}}]\n"
+                    "sweep: {workload.t.efficiency: [50%, 90%]}\n"
+                    "goal: {maximize: step_s, at_least: {mfu: 60%}}\n",
+                    "");
+    CHECK(!is_marked(sweep, 0, "feasible") && is_marked(sweep, 1, "best"));
+    CHECK_TEXT(text_at(sweep, "goal"), "the greatest step time with mfu at least 60%");
+}
+
 static void a_point_that_ends_early_is_never_best(void)
 {
     struct outcome outcome =
@@ -172,6 +185,7 @@ static void speedup_falls_below_the_fixed_residual_curve_as_communication_grows(
 TEST_MAIN(TEST(student_t_matches_the_tables), TEST(seeds_give_a_mean_a_spread_and_an_interval),
           TEST(no_winner_is_marked_that_the_intervals_cannot_separate),
           TEST(a_lucky_seed_wins_nothing), TEST(steps_of_unequal_tokens_are_ranked_by_throughput),
+          TEST(a_goal_takes_a_steps_time_and_its_mfu_as_a_share),
           TEST(a_point_that_ends_early_is_never_best),
           TEST(goals_pick_the_cheapest_fast_enough_and_the_fastest_affordable),
           TEST(the_pareto_front_leaves_out_what_is_both_dearer_and_slower),
