@@ -24,7 +24,7 @@ struct slot {
     struct label name; /* in the store */
 };
 
-struct runner {
+struct sweep_runner {
     const struct sweep *sweep;
     const struct sweep_options *options;
     struct worker_command command;
@@ -39,7 +39,7 @@ struct runner {
 };
 
 /* What a worker is given, from malloc(), and the name under which its result is kept. */
-static char *make_request(struct runner *runner, size_t point, struct label *name,
+static char *make_request(struct sweep_runner *runner, size_t point, struct label *name,
                           struct error *error)
 {
     struct scenario *scenario = sweep_point_scenario(runner->sweep, point, error);
@@ -62,7 +62,8 @@ static char *make_request(struct runner *runner, size_t point, struct label *nam
 }
 
 /* Most of a result is the same in every point, and all are held until the sweep ends. */
-static bool keep_result(struct runner *runner, json_t *point, json_t *result, struct error *error)
+static bool keep_result(struct sweep_runner *runner, json_t *point, json_t *result,
+                        struct error *error)
 {
     json_share(result, runner->last_result);
     if (!point_set_result(point, result, error)) {
@@ -72,7 +73,7 @@ static bool keep_result(struct runner *runner, json_t *point, json_t *result, st
     return true;
 }
 
-static bool resume(struct runner *runner, struct error *error)
+static bool resume(struct sweep_runner *runner, struct error *error)
 {
     if (!point_store_open(runner->options->out_folder, &runner->store, error)) {
         return false;
@@ -102,7 +103,7 @@ static bool resume(struct runner *runner, struct error *error)
     return true;
 }
 
-static bool start_next(struct runner *runner, struct slot *slot, struct error *error)
+static bool start_next(struct sweep_runner *runner, struct slot *slot, struct error *error)
 {
     while (runner->next_point < runner->sweep->point_count &&
            !point_is_pending(json_array_get(runner->points, runner->next_point))) {
@@ -150,7 +151,7 @@ static void describe_failure(const struct worker *worker, char cause[ERROR_TEXT_
              (int)(length - skipped), said + skipped);
 }
 
-static bool record(struct runner *runner, const struct slot *slot, struct error *error)
+static bool record(struct sweep_runner *runner, const struct slot *slot, struct error *error)
 {
     const struct worker *worker = &slot->worker;
     json_t *point = json_array_get(runner->points, slot->point);
@@ -185,7 +186,7 @@ static bool record(struct runner *runner, const struct slot *slot, struct error 
 static void on_suspend(struct ev_loop *loop, ev_signal *watcher, int events)
 {
     (void)events;
-    const struct runner *runner = watcher->data;
+    const struct sweep_runner *runner = watcher->data;
     for (size_t i = 0; i < runner->slot_count; i++) {
         worker_signal(&runner->slots[i].worker, SIGSTOP);
     }
@@ -201,7 +202,7 @@ static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
 {
     (void)loop;
     (void)events;
-    struct runner *runner = timer->data;
+    struct sweep_runner *runner = timer->data;
     size_t total = runner->sweep->point_count;
     double done = (double)runner->done;
     for (size_t i = 0; i < runner->slot_count; i++) {
@@ -213,7 +214,7 @@ static void on_tick(struct ev_loop *loop, ev_timer *timer, int events)
 }
 
 /* After an error or Ctrl-C no point starts, and those that run are stopped and waited for. */
-static bool tend_slots(struct runner *runner, bool ok, struct error *error)
+static bool tend_slots(struct sweep_runner *runner, bool ok, struct error *error)
 {
     for (size_t i = 0; i < runner->slot_count; i++) {
         struct slot *slot = &runner->slots[i];
@@ -233,7 +234,7 @@ static bool tend_slots(struct runner *runner, bool ok, struct error *error)
     return ok;
 }
 
-static bool run_points(struct runner *runner, struct error *error)
+static bool run_points(struct sweep_runner *runner, struct error *error)
 {
     if (!supervisor_start(&runner->supervisor, "", error)) {
         return false;
@@ -281,7 +282,7 @@ static void show_checking(void *progress, double share_done)
 json_t *run_sweep(const struct sweep *sweep, const struct sweep_options *options,
                   struct error *setback, struct error *error)
 {
-    struct runner runner = {
+    struct sweep_runner runner = {
         .sweep = sweep,
         .options = options,
         .setback = setback,

@@ -55,7 +55,7 @@ static size_t child_count(const struct tree *tree, const char *name)
 static void list_children(struct tree *tree, const char *name, size_t parent_row)
 {
     size_t depth = tree->rows[parent_row].depth + 1;
-    size_t shown = 0;
+    size_t drawn = 0;
     size_t left_out = 0;
     for (size_t p = 0; p < tree->port_count; p++) {
         const json_t *port = json_array_get(tree->ports, p);
@@ -65,13 +65,13 @@ static void list_children(struct tree *tree, const char *name, size_t parent_row
         tree->listed[p] = true;
         const char *own = field_text(port, "port");
         bool matters =
-            shown < SIBLINGS_SHOWN || *victims_at(tree, own) || child_count(tree, own) > 0;
+            drawn < SIBLINGS_SHOWN || *victims_at(tree, own) || child_count(tree, own) > 0;
         /* Each level above may still need a line for those that it leaves out. */
         if (!matters || tree->row_count + depth >= ROWS_MAX) {
             left_out++;
             continue;
         }
-        shown++;
+        drawn++;
         tree->rows[tree->row_count++] = (struct row){port, depth, parent_row, 0};
         list_children(tree, own, tree->row_count - 1);
     }

@@ -1,6 +1,7 @@
 /* Ranges in a sweep: "1KB..1GB", by factor, count or step. */
 #include "study/sweep/axis.h"
 
+#include "base/decimal.h"
 #include "base/names.h"
 #include "base/units.h"
 
@@ -173,7 +174,11 @@ static bool read_spacing(const struct axis *axis, struct range *range, struct er
 
 static double rounded(double value, int digits)
 {
-    return strtod(label_printf("%.*e", digits - 1, value).text, NULL);
+    /* strtod() would stop at the point, in a host program whose locale has a decimal comma. */
+    struct decimal number;
+    return decimal_scan(label_printf("%.*e", digits - 1, value).text, &number)
+               ? decimal_to_double(number)
+               : value;
 }
 
 /* Values that a count implies are rounded as a person would, unless they are whole already. */
