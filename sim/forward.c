@@ -162,7 +162,11 @@ HOT void offer(struct engine *engine, uint32_t lane, uint32_t index, bool genera
         buffer_pass(engine, chunk_at(engine, index));
         chunk_lose(engine, index);
     } else if (port->holds | (port->blocked & bit_of(engine, lane, general))) {
-        enqueue(engine, lane, index, general);
+        bool may_slip = general && engine->framing.chunk_packets > 1 &&
+                        chunk_at(engine, index)->frame == FRAME_FEEDBACK;
+        if (!may_slip || !transmit_within_train(engine, lane, index)) {
+            enqueue(engine, lane, index, general);
+        }
     } else {
         if (general) {
             buffer_pass(engine, chunk_at(engine, index));

@@ -82,3 +82,8 @@ bool network_has_congestion_control(const struct network_spec *network)
 {
     return network->congestion_control.kind != &no_control.kind;
 }
+
+bool network_limits_windows(const struct network_spec *network)
+{
+    return ((const struct control_kind *)network->congestion_control.kind)->windowed;
+}

@@ -52,3 +52,4 @@ extern const struct key network_keys[];
 
 /* True if senders react to congestion, which makes coarse chunks less exact. */
 bool network_has_congestion_control(const struct network_spec *network);
+bool network_limits_windows(const struct network_spec *network);

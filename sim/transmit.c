@@ -1,5 +1,6 @@
 #include "sim/transmit.h"
 
+#include "sim/buffers.h"
 #include "sim/channel.h"
 #include "sim/congestion.h"
 #include "sim/ledger.h"
@@ -70,6 +71,24 @@ void transmit_in_full(struct engine *engine, uint32_t port, uint32_t index)
     }
     struct frame_timing timing = time_chunk(engine, engine->ports[port].wire, chunk);
     transmit_timed(engine, port, index, &timing);
+}
+
+bool transmit_within_train(struct engine *engine, uint32_t lane, uint32_t index)
+{
+    uint32_t port_index = lane_port(engine, lane);
+    struct port *port = &engine->ports[port_index];
+    if (port->free_ps - now_ps(engine) <= port->wire->full.hold.time_ps || port->holds != 1 ||
+        (port->duties & DUTY_MEDIUM) || (port->blocked & lane_bit(engine, lane)) ||
+        engine->lanes[lane].first != NO_INDEX) {
+        return false;
+    }
+    struct chunk *chunk = chunk_at(engine, index);
+    buffer_pass(engine, chunk);
+    port->sent_bytes += chunk->wire_bytes;
+    chunk->lane = lane;
+    do_duties(engine, port_index, chunk);
+    transmit_fly(engine, &port->wire->ack.reach, index);
+    return true;
 }
 
 void transmit_copy(struct engine *engine, const struct delay *reach, const struct chunk *chunk)

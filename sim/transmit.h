@@ -6,6 +6,10 @@
 /* The rest of transmit(), for any chunk on any port. */
 void transmit_in_full(struct engine *engine, uint32_t port, uint32_t chunk_index);
 
+/* Feedback for a busy port with an open, empty lane goes between two packets of a train, as it
+ * would if they were apart. False if it must queue. */
+bool transmit_within_train(struct engine *engine, uint32_t lane, uint32_t chunk_index);
+
 /* Has a chunk that is not in the pool arrive over its lane. */
 void transmit_copy(struct engine *engine, const struct delay *reach, const struct chunk *chunk);
 

@@ -17,7 +17,8 @@
 #define TRANSFER_HOPS 4  /* a transfer costs about this many hops, whatever its chunks */
 #define CALM_CHANGE 0.002
 #define MOVING_CHANGE 0.03
-#define FIGURES 3 /* of a job: its time, and its flows' median and 99th percentile */
+#define WINDOW_PACKETS 4 /* no window gets under a chunk, so longer ones keep a standing queue */
+#define FIGURES 3        /* of a job: its time, and its flows' median and 99th percentile */
 
 struct history {
     double *figures; /* of the last pass */
@@ -108,7 +109,9 @@ static const char *doubt(const struct study *study, const struct runner *runner)
     }
     bool controlled = network_has_congestion_control(&study->scenario->network);
     bool queued = study_queues_built_up(study, &totals);
-    if (controlled && (totals.ecn_marks || queued ? packets > FINE_PACKETS || !(change < 0.02)
+    int64_t bearable =
+        network_limits_windows(&study->scenario->network) ? WINDOW_PACKETS : FINE_PACKETS;
+    if (controlled && (totals.ecn_marks || queued ? packets > bearable || !(change < 0.02)
                                                   : packets > 2 && isnan(change))) {
         return "congestion control reacts packet by packet";
     }

@@ -151,6 +151,22 @@ static void only_the_networks_buffers_count_as_filling(void)
     rig_destroy(rig);
 }
 
+/* Each ACK shares its link with the other flow's trains, and a window covers only one round trip.
+ */
+static void acks_do_not_wait_for_whole_trains(void)
+{
+    double time_s[2];
+    for (int i = 0; i < 2; i++) {
+        struct rig *rig = rig_create("topology=switch nodes=3 congestion_control=dctcp chunk=%s",
+                                     i ? "32KiB" : "4KiB");
+        for (uint32_t rank = 0; rank < 3; rank++) {
+            rig_send(rig, rank, (rank + 1) % 3, 20e6);
+        }
+        time_s[i] = rig_finish(rig);
+    }
+    CHECK_NEAR(time_s[1], time_s[0], 0.02);
+}
+
 static void a_later_fault_does_not_change_what_was_sent(void)
 {
     struct rig *rig = rig_create("topology=switch nodes=3 kind=link-down rank=1 at=100us");
@@ -229,7 +245,7 @@ TEST_MAIN(TEST(a_lone_flow_takes_the_store_and_forward_time_at_every_chunk_size)
           TEST(sends_on_one_connection_end_in_order_however_they_are_routed),
           TEST(hashing_collides_where_spraying_and_adapting_do_not),
           TEST(adapting_does_not_settle_on_one_path),
-          TEST(only_the_networks_buffers_count_as_filling),
+          TEST(only_the_networks_buffers_count_as_filling), TEST(acks_do_not_wait_for_whole_trains),
           TEST(a_later_fault_does_not_change_what_was_sent),
           TEST(the_busiest_link_and_the_bounds_follow_from_the_bytes),
           TEST(the_series_add_up_to_the_bytes_sent), TEST(a_time_limit_ends_the_run_there))
