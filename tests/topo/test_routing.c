@@ -335,6 +335,7 @@ static void however_nodes_are_wired_inside_a_planned_route_arrives(void)
         {"g1", "v"},  {"g2", "v"},  {"g3", "v"},  {"g1", "g3"}, {"n0", "p0"}, {"n1", "p1"},
         {"n1", "p0"}, {"n0", "g0"}, {"n1", "g3"}, {"p0", "c"},  {"p1", "c"}};
     struct random random = {1};
+    int built_count = 0;
     for (int i = 0; i < 3000; i++) {
         struct text yaml = {0};
         text_add(&yaml, "fabric: {topology: custom, vertices: [{name: g, kind: gpu, count: 4}, "
@@ -349,6 +350,7 @@ static void however_nodes_are_wired_inside_a_planned_route_arrives(void)
         text_add(&yaml, "]}");
         struct fabric *fabric = try_fabric(text_chars(&yaml), &(struct error){0});
         struct router *router = fabric ? router_create(fabric) : NULL;
+        built_count += router != NULL;
         for (uint32_t pair = 0; router && pair < 16; pair++) {
             bool arrives = arrives_if_planned(fabric, router, fabric->rank_vertex[pair / 4],
                                               fabric->rank_vertex[pair % 4]);
@@ -359,6 +361,7 @@ static void however_nodes_are_wired_inside_a_planned_route_arrives(void)
         fabric_destroy(fabric);
         text_free(&yaml);
     }
+    CHECK(built_count > 1000);
 }
 
 static void pcie_distance_and_host_staging_add_hops(void)

@@ -36,9 +36,9 @@ static void a_root_is_a_rank_of_the_fabric(void)
         WITH_FLOWS, SWITCH(8) "workload: [{op: broadcast, size: 1KB, ranks: 4-7, root: 6}]");
     CHECK_EQUAL(number_at(result, "flows.0.src"), 6);
     result = simulate(SWITCH(8) "workload: [{op: reduce, size: 1KB, ranks: 4-7}]");
+    CHECK_EQUAL(number_at(result, "scenario.workload.0.root"), 4);
     CHECK_CONTAINS(refusal(SWITCH(8) "workload: [{op: reduce, size: 1KB, ranks: 4-7, root: 0}]"),
                    "workload.reduce.root: rank 0 is not among");
-    CHECK_EQUAL(number_at(result, "scenario.workload.0.root"), 4);
 }
 
 static void an_incast_takes_k_messages_times(void)
@@ -204,15 +204,19 @@ static void compression_divides_bytes_and_overlap_hides_time(void)
     CHECK(number_at(tuned, "time_s") > 6e-3 && json_is_true(json_at(tuned, "deadline_met")));
     CHECK(json_is_false(json_at(plain, "deadline_met")) && !json_at(plain, "assumptions"));
     CHECK_CONTAINS(text_at(tuned, "assumptions.0"), "scheduled");
-    json_t *wishful =
-        simulate("{node: a100, workload: [{op: allreduce, algorithm: nvls, size: 1MB}]}");
-    CHECK_CONTAINS(text_at(wishful, "ops.0.assumptions.0"), "nvls is false");
     CHECK_CONTAINS(text_at(tuned, "assumptions.1"), "convergence");
 
     json_t *paid = json_at(
         simulate(format, ", compression: 4, encode_rate: 100GB/s, decode_rate: 200GB/s"), "ops.0");
     CHECK_NEAR(number_at(paid, "codec_s"), 12e-3, 1e-9);
     CHECK_NEAR(number_at(paid, "time_s"), number_at(tuned, "time_s") + 12e-3, 1e-6);
+}
+
+static void nvls_on_a_node_without_it_is_an_assumption(void)
+{
+    json_t *result =
+        simulate("{node: a100, workload: [{op: allreduce, algorithm: nvls, size: 1MB}]}");
+    CHECK_CONTAINS(text_at(result, "ops.0.assumptions.0"), "nvls is false");
 }
 
 static void reduction_streams_while_data_arrives(void)
@@ -299,6 +303,7 @@ TEST_MAIN(TEST(each_collective_sends_its_known_volume_at_line_rate),
           TEST(an_order_that_cannot_be_kept_is_refused),
           TEST(a_long_chain_of_items_takes_their_sum),
           TEST(compression_divides_bytes_and_overlap_hides_time),
+          TEST(nvls_on_a_node_without_it_is_an_assumption),
           TEST(reduction_streams_while_data_arrives), TEST(two_ops_share_a_gpus_reduction),
           TEST(phases_and_media_account_for_every_byte), TEST(a_launch_delays_each_repeat),
           TEST(a_straggler_holds_up_only_compute_that_it_takes_part_in),
