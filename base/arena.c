@@ -2,9 +2,10 @@
 
 #include <stdalign.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/text.h"
 
 /* Under AddressSanitizer each allocation has a block of its own, so that its bounds are seen. */
 #ifdef __SANITIZE_ADDRESS__
@@ -72,12 +73,12 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(NULL, 0, format, arguments);
+    int length = plain_vsnprintf(NULL, 0, format, arguments);
     va_end(arguments);
     char *text = length < 0 ? NULL : arena_alloc(arena, (size_t)length + 1, 1);
     if (text) {
         va_start(arguments, format);
-        vsnprintf(text, (size_t)length + 1, format, arguments);
+        plain_vsnprintf(text, (size_t)length + 1, format, arguments);
         va_end(arguments);
     }
     return text;

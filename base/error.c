@@ -5,12 +5,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 __attribute__((format(printf, 3, 0))) static void reset(struct error *error, enum error_kind kind,
                                                         const char *format, va_list arguments)
 {
     /* Built aside, since the arguments may quote the old message. */
     struct error fresh = {.kind = kind};
-    vsnprintf(fresh.message, sizeof fresh.message, format, arguments);
+    plain_vsnprintf(fresh.message, sizeof fresh.message, format, arguments);
     *error = fresh;
 }
 
@@ -61,7 +63,7 @@ void error_under(struct error *error, const char *format, ...)
     char path[2 * sizeof error->key];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(path, sizeof error->key, format, arguments);
+    plain_vsnprintf(path, sizeof error->key, format, arguments);
     va_end(arguments);
     if (error->key[0]) {
         size_t length = strlen(path);

@@ -1,7 +1,8 @@
 /* Distances between the seats of a layout. */
 #include "base/layout.h"
 
-uint32_t layout_torus_links(const struct layout *layout, uint32_t from_point, uint32_t to_point)
+/* On a shortest path between two points of the torus. */
+static uint32_t torus_links(const struct layout *layout, uint32_t from_point, uint32_t to_point)
 {
     uint32_t links = 0;
     for (uint32_t dim = 0; dim < layout->dim_count; dim++) {
@@ -24,7 +25,7 @@ int64_t layout_latency_ps(const struct layout *layout, uint32_t from, uint32_t t
         return layout->local.latency_ps;
     }
     if (layout->dim_count > 0) {
-        uint32_t links = layout_torus_links(layout, a->point, b->point);
+        uint32_t links = torus_links(layout, a->point, b->point);
         return s_to_ps(links * ps_to_s(layout->leaf_latency_ps));
     }
     if (a->leaf != NO_INDEX && a->leaf == b->leaf) {

@@ -51,5 +51,3 @@ struct layout {
 
 /* The latency of the path between two seats, by their index in the group. */
 int64_t layout_latency_ps(const struct layout *layout, uint32_t from, uint32_t to);
-/* The links on a shortest path between two points of the layout's torus. */
-uint32_t layout_torus_links(const struct layout *layout, uint32_t from_point, uint32_t to_point);

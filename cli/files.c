@@ -63,6 +63,11 @@ static int write_and_close(int descriptor, struct content content)
     return fclose(file) != 0 && ok ? errno : cause;
 }
 
+static void draft_discard(const char *path)
+{
+    unlink(draft_of(path).text);
+}
+
 static int create_draft(const char *path)
 {
     draft_discard(path);
@@ -86,11 +91,6 @@ bool draft_publish(const char *path, struct error *error)
     int cause = errno;
     draft_discard(path);
     return fail_to_write(path, cause, error);
-}
-
-void draft_discard(const char *path)
-{
-    unlink(draft_of(path).text);
 }
 
 void drafts_clear(const char *folder)

@@ -23,7 +23,6 @@ struct content {
 /* Writes the draft for `path` through to the disk; leaves none if it fails. */
 bool draft_write(const char *path, struct content content, struct error *error);
 bool draft_publish(const char *path, struct error *error);
-void draft_discard(const char *path);
 /* Removes the drafts that a killed run left in a folder. */
 void drafts_clear(const char *folder);
 

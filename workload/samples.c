@@ -65,13 +65,6 @@ bool samples_add(struct samples *samples, double value)
     return true;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    double first = *(const double *)a;
-    double second = *(const double *)b;
-    return (first > second) - (first < second);
-}
-
 double samples_percentile(struct samples *samples, double share)
 {
     /* The margin keeps 0.99 x 100 from rounding up to the 100th. */
@@ -81,7 +74,7 @@ double samples_percentile(struct samples *samples, double share)
     }
     if (!samples->buckets) {
         if (!samples->sorted) {
-            qsort(samples->values, samples->count, sizeof *samples->values, ascending);
+            qsort(samples->values, samples->count, sizeof *samples->values, compare_doubles);
             samples->sorted = true;
         }
         return samples->values[rank - 1];

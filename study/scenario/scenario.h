@@ -11,10 +11,9 @@
 #define RESULT_FORMAT 1
 
 #define CHUNK_AUTO KEY_WORD(0)
-#define CHUNK_PACKET KEY_WORD(1)
 
 struct run_spec {
-    int64_t chunk_bytes; /* or CHUNK_AUTO or CHUNK_PACKET */
+    int64_t chunk_bytes; /* or CHUNK_AUTO; the word packet is below any size too */
     int64_t seed;
     int64_t seeds; /* unset in any one point */
     int64_t time_limit_ps;

@@ -236,8 +236,11 @@ static bool read_lines(struct parser *parser, struct draft *draft, struct error 
 {
     size_t skipped = 0, first_skipped = 0;
     bool ok = true;
-    while (ok && next_record(&parser->lines)) {
+    while (ok && lines_next(&parser->lines)) {
         const char *line = parser->lines.line;
+        if (line[0] == '#') {
+            continue; /* further along a line, # starts data */
+        }
         if (line[0] == '[' && (parser->current != NO_INDEX || strchr(line, '"'))) {
             ok = read_port_line(parser, error);
         } else if (is_device_line(line)) {

@@ -13,7 +13,5 @@ struct fabric_reader {
 
 extern const struct fabric_reader edge_list_reader, graphml_reader, ibnetdiscover_reader;
 
-/* Moves to the next line that is neither blank nor a # comment. */
-bool next_record(struct lines *lines);
 /* For a format that has the insides of nodes too. */
 void warn_if_node_unused(const struct draft *draft);

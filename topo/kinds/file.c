@@ -18,16 +18,6 @@ static const struct key keys[] = {
 static const struct fabric_reader *const readers[] = {&edge_list_reader, &graphml_reader,
                                                       &ibnetdiscover_reader};
 
-bool next_record(struct lines *lines)
-{
-    while (lines_next(lines)) {
-        if (lines->line[0] != '#') {
-            return true;
-        }
-    }
-    return false;
-}
-
 void warn_if_node_unused(const struct draft *draft)
 {
     if (draft->node->gpus > 1) {
