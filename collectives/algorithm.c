@@ -13,6 +13,8 @@
 /* A run this far over its budget settles for slices that cross a link in about its latency. */
 #define BUDGET_OVERRUN 3
 #define SHORT_SLICE_BYTES 65536
+/* A transfer's first packet does not wait for the rate cap, so a bundle of short ones runs late. */
+#define BUNDLED_LEAST_BYTES 131072
 
 const char *const auto_word[] = {"auto", NULL};
 
@@ -86,6 +88,11 @@ uint32_t plan_slices(const struct schedule *schedule, int64_t bytes, int64_t nat
         slices = fmin(slices, fmax(affordable, needed));
     }
     return (uint32_t)fmax(1, fmin(slices, SLICES_MAX));
+}
+
+bool plan_bundles(const struct schedule *schedule, double each_bytes)
+{
+    return each_bytes >= BUNDLED_LEAST_BYTES || schedule->request.transfer_budget > 0;
 }
 
 void plan_phases(struct schedule *schedule, const char *summing, const char *spreading)

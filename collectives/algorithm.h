@@ -23,6 +23,7 @@ struct step {
     struct wait wait;
     bool sends;
     bool streams;      /* goes on with a stream whose first send paid the protocol's delay */
+    uint32_t bundled;  /* connections that this one stands for, each with the rate cap; 0 is 1 */
     struct address to; /* a send to one's own endpoint is a signal, and moves nothing */
     /* The runner fills in the ends, tags and costs. With `wants_sent`, the strand's next step
      * waits until this one has left. */
@@ -119,6 +120,8 @@ bool plan_blocks(struct schedule *schedule, uint64_t count, struct error *error)
  * `natural_bytes` 0 they are as fine as is worth while. */
 uint32_t plan_slices(const struct schedule *schedule, int64_t bytes, int64_t natural_bytes,
                      uint32_t depth, double transfers);
+/* Whether connections that each send `each_bytes` in step are to be simulated as one. */
+bool plan_bundles(const struct schedule *schedule, double each_bytes);
 /* Names the phases of a schedule that has one for each half. */
 void plan_phases(struct schedule *schedule, const char *summing, const char *spreading);
 /* Adds to the estimate of the work. */

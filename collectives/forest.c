@@ -27,11 +27,34 @@ struct forest *forest_create(struct schedule *schedule, uint32_t lanes, size_t m
     return forest;
 }
 
-uint32_t forest_add(struct forest *forest, uint32_t lane, uint32_t endpoint, uint32_t parent)
+uint32_t forest_add_root(struct forest *forest, uint32_t lane, uint32_t endpoint)
 {
     forest->vertices[forest->vertex_count] =
-        (struct forest_vertex){.endpoint = endpoint, .lane = lane, .parent = parent};
+        (struct forest_vertex){.endpoint = endpoint, .lane = lane, .width = 1, .parent = NO_INDEX};
     return forest->vertex_count++;
+}
+
+uint32_t forest_add_child(struct forest *forest, uint32_t parent, uint32_t endpoint)
+{
+    const struct forest_vertex *above = &forest->vertices[parent];
+    forest->vertices[forest->vertex_count] = (struct forest_vertex){
+        .endpoint = endpoint, .lane = above->lane, .width = above->width, .parent = parent};
+    return forest->vertex_count++;
+}
+
+uint32_t forest_add_bundle(struct forest *forest, uint32_t width, uint32_t endpoint)
+{
+    uint32_t top = forest_add_child(forest, forest->vertex_count - width, endpoint);
+    forest->vertices[top].width = width;
+    return top;
+}
+
+static uint32_t parent_count(const struct forest *forest, const struct forest_vertex *vertex)
+{
+    if (vertex->parent == NO_INDEX) {
+        return 0;
+    }
+    return vertex->width > 1 && forest->vertices[vertex->parent].width == 1 ? vertex->width : 1;
 }
 
 static struct shape forest_shape(const struct schedule *schedule, uint32_t endpoint)
@@ -39,8 +62,10 @@ static struct shape forest_shape(const struct schedule *schedule, uint32_t endpo
     const struct forest *forest = schedule->state;
     struct shape shape = {0, 1};
     for (uint32_t i = forest->first_vertex[endpoint]; i < forest->first_vertex[endpoint + 1]; i++) {
+        const struct forest_vertex *vertex = &forest->vertices[forest->by_endpoint[i]];
         shape.strands += 2;
-        shape.inboxes = MAX(shape.inboxes, forest->vertices[forest->by_endpoint[i]].child_count);
+        shape.inboxes = MAX(shape.inboxes, vertex->child_count);
+        shape.inboxes = MAX(shape.inboxes, parent_count(forest, vertex));
     }
     return shape;
 }
@@ -50,20 +75,23 @@ static struct address strand_of(const struct forest_vertex *vertex, uint32_t way
     return (struct address){vertex->endpoint, 2 * vertex->nth + way, inbox};
 }
 
-static void send_slice(const struct schedule *schedule, const struct forest_vertex *from,
+/* An edge carries the lanes of its upper end. */
+static void send_slice(const struct schedule *schedule, const struct forest_vertex *upper,
                        struct address to, uint32_t slice, struct step *step)
 {
     const struct forest *forest = schedule->state;
     uint32_t way = to.strand % 2;
-    step_send(schedule, step, to, slice * forest->lanes + from->lane, 1);
-    step->transfer.channel = 2 * from->lane + way;
+    step_send(schedule, step, to, slice * forest->lanes + upper->lane, upper->width);
+    step->bundled = upper->width;
+    step->transfer.channel = 2 * upper->lane + way;
     step->transfer.phase = way == DOWN && has_summing_half(schedule);
 }
 
 static bool climb(const struct schedule *schedule, const struct forest_vertex *vertex,
-                  uint32_t slice, struct step *step)
+                  uint32_t index, struct step *step)
 {
     const struct forest *forest = schedule->state;
+    uint32_t parents = MAX(parent_count(forest, vertex), 1), slice = index / parents;
     if (slice == forest->slices || !has_summing_half(schedule)) {
         return false;
     }
@@ -74,11 +102,14 @@ static bool climb(const struct schedule *schedule, const struct forest_vertex *v
         }
         return true;
     }
-    const struct forest_vertex *parent = &forest->vertices[vertex->parent];
-    send_slice(schedule, vertex, strand_of(parent, UP, vertex->place), slice, step);
+    const struct forest_vertex *parent = &forest->vertices[vertex->parent + index % parents];
+    send_slice(schedule, parent, strand_of(parent, UP, vertex->place), slice, step);
     step->transfer.reduces = !schedule->sums_from_input || parent->child_count > 1;
     if (vertex->child_count == 0) {
         /* A leaf has all its slices from the start, and hands over one at a time. */
+        if (forest->window && slice >= forest->window) {
+            step->wait = (struct wait){0, 1, slice + 1 - forest->window};
+        }
         step->transfer.from_input = schedule->sums_from_input;
         step->transfer.wants_sent = slice + 1 < forest->slices;
         step->streams = slice > 0;
@@ -93,9 +124,15 @@ static bool descend(const struct schedule *schedule, const struct forest_vertex 
     if (!has_spreading_half(schedule)) {
         return false;
     }
+    uint32_t inboxes = MAX(parent_count(forest, vertex), 1);
     if (vertex->child_count == 0) {
-        step->wait = (struct wait){0, 1, forest->slices};
-        return index == 0;
+        /* Each sum that comes back lets the leaf send another slice. */
+        uint32_t held = forest->window ? forest->slices - MIN(forest->window, forest->slices) : 0;
+        step->wait = (struct wait){0, inboxes, index < held ? index + 1 : forest->slices};
+        if (index < held) {
+            step_signal(step, strand_of(vertex, UP, 0));
+        }
+        return index <= held;
     }
     uint32_t slice = index / vertex->child_count, place = index % vertex->child_count;
     if (slice == forest->slices) {
@@ -103,12 +140,12 @@ static bool descend(const struct schedule *schedule, const struct forest_vertex 
     }
     const struct forest_vertex *child =
         &forest->vertices[forest->children[vertex->first_child + place]];
-    send_slice(schedule, vertex, strand_of(child, DOWN, 0), slice, step);
+    send_slice(schedule, vertex, strand_of(child, DOWN, vertex->lane - child->lane), slice, step);
     if (vertex->parent == NO_INDEX && !has_summing_half(schedule)) {
         step->transfer.wants_sent = place + 1 == vertex->child_count;
         step->streams = slice > 0;
     } else {
-        step->wait = (struct wait){0, 1, slice + 1};
+        step->wait = (struct wait){0, inboxes, slice + 1};
     }
     return true;
 }
@@ -121,13 +158,21 @@ static bool forest_step(const struct schedule *schedule, struct spot at, struct 
     return (at.strand % 2 == UP ? climb : descend)(schedule, vertex, at.index, step);
 }
 
+static void take_place(struct forest *forest, struct forest_vertex *vertex)
+{
+    for (uint32_t i = 0; i < parent_count(forest, vertex); i++) {
+        vertex->place = forest->vertices[vertex->parent + i].child_count++;
+    }
+}
+
 /* Two counting sorts: the vertices by parent, and by endpoint. */
 static bool index_vertices(struct schedule *schedule, struct forest *forest)
 {
     uint32_t count = forest->vertex_count;
     uint32_t endpoints = schedule->ranks + schedule->request.layout->reducer_count;
     struct forest_vertex *vertices = forest->vertices;
-    forest->children = plan_alloc(schedule, count, sizeof(uint32_t));
+    /* A vertex is under one parent, or is one of several above a bundle. */
+    forest->children = plan_alloc(schedule, 2 * (size_t)count, sizeof(uint32_t));
     forest->by_endpoint = plan_alloc(schedule, count, sizeof(uint32_t));
     forest->first_vertex = plan_alloc(schedule, (size_t)endpoints + 1, sizeof(uint32_t));
     if (schedule->out_of_memory) {
@@ -135,8 +180,14 @@ static bool index_vertices(struct schedule *schedule, struct forest *forest)
     }
     for (uint32_t i = 0; i < count; i++) {
         vertices[i].nth = forest->first_vertex[vertices[i].endpoint + 1]++;
-        if (vertices[i].parent != NO_INDEX) {
-            vertices[i].place = vertices[vertices[i].parent].child_count++;
+        if (vertices[i].width > 1) {
+            take_place(forest, &vertices[i]);
+        }
+    }
+    /* A bundle came first, so that it has the same place under each of its parents. */
+    for (uint32_t i = 0; i < count; i++) {
+        if (vertices[i].width == 1) {
+            take_place(forest, &vertices[i]);
         }
     }
     for (uint32_t endpoint = 0; endpoint < endpoints; endpoint++) {
@@ -147,26 +198,38 @@ static bool index_vertices(struct schedule *schedule, struct forest *forest)
     }
     for (uint32_t i = 0; i < count; i++) {
         forest->by_endpoint[forest->first_vertex[vertices[i].endpoint] + vertices[i].nth] = i;
-        if (vertices[i].parent != NO_INDEX) {
-            forest->children[vertices[vertices[i].parent].first_child + vertices[i].place] = i;
+        for (uint32_t nth = 0; nth < parent_count(forest, &vertices[i]); nth++) {
+            forest->children[vertices[vertices[i].parent + nth].first_child + vertices[i].place] =
+                i;
         }
     }
     return true;
 }
 
-static void count_traffic(struct schedule *schedule, const struct forest *forest)
+uint32_t forest_edge_count(const struct forest *forest)
 {
-    double edges[2] = {0, 0};
+    uint32_t count = 0;
     for (uint32_t i = 0; i < forest->vertex_count; i++) {
         const struct forest_vertex *vertex = &forest->vertices[i];
-        if (vertex->parent != NO_INDEX) {
-            uint32_t above = forest->vertices[vertex->parent].endpoint;
-            edges[leaves_domain(schedule, vertex->endpoint, above)]++;
+        for (uint32_t nth = 0; nth < parent_count(forest, vertex); nth++) {
+            count += forest->vertices[vertex->parent + nth].endpoint != vertex->endpoint;
         }
     }
-    for (int network = 0; network < 2; network++) {
-        plan_traffic(schedule, network, edges[network] * forest->slices * halves(schedule),
-                     size_of(schedule) / schedule->block_count);
+    return count;
+}
+
+static void count_traffic(struct schedule *schedule, const struct forest *forest)
+{
+    for (uint32_t i = 0; i < forest->vertex_count; i++) {
+        const struct forest_vertex *vertex = &forest->vertices[i];
+        for (uint32_t nth = 0; nth < parent_count(forest, vertex); nth++) {
+            const struct forest_vertex *upper = &forest->vertices[vertex->parent + nth];
+            if (upper->endpoint != vertex->endpoint) {
+                plan_traffic(schedule, leaves_domain(schedule, vertex->endpoint, upper->endpoint),
+                             (double)forest->slices * halves(schedule),
+                             size_of(schedule) * upper->width / schedule->block_count);
+            }
+        }
     }
 }
 

@@ -10,7 +10,7 @@ struct builder {
     struct node_trees trees;
     struct forest *forest;
     uint32_t nodes, root_node;
-    uint32_t *heads;           /* the lane's vertex in each node, counted from the root's */
+    uint32_t *heads;           /* the bundle's first in each node, counted from the root's */
     uint32_t *switch_vertices; /* of each reducer: its latest vertex, plus one */
     struct alpha_beta link;    /* between nodes */
 };
@@ -64,44 +64,116 @@ double node_trees_local_load(const struct schedule *schedule, struct node_trees 
     return halves(schedule) * (ends_rotate ? (size - 1) / size : 1);
 }
 
-/* Adds a node's ranks under the one at place `top`, whose vertex it returns. */
-static uint32_t add_ranks(struct builder *builder, uint32_t lane, const struct domain *node,
-                          uint32_t top)
+/* Lanes that take the same edges inside a node, and are simulated there as one. The forest numbers
+ * its lanes head by head, so that a bundle's are consecutive. */
+struct bundle {
+    uint32_t first, width;
+};
+
+struct lane {
+    uint32_t head;     /* its turn among a node's heads */
+    uint32_t siblings; /* the lanes of that head */
+    bool second;       /* takes the second of two trees */
+};
+
+/* The lanes are dealt to the heads in turn, so the first heads may have one more. */
+static struct lane lane_at(const struct builder *builder, uint32_t index)
 {
-    const struct schedule *schedule = builder->schedule;
-    enum inside inside = builder->trees.inside;
-    uint32_t first = forest_add(builder->forest, lane, node->members[top], NO_INDEX);
-    uint32_t above = first;
-    if (inside == INSIDE_SWITCH) {
-        uint32_t nvswitch = schedule->request.layout->seats[node->members[top]].nvswitch;
-        above = forest_add(builder->forest, lane, schedule->ranks + nvswitch, first);
-    }
-    /* The switch reads and writes every GPU's copy, the head's too. */
-    for (uint32_t i = inside != INSIDE_SWITCH; i < node->size; i++) {
-        uint32_t vertex =
-            forest_add(builder->forest, lane, node->members[(top + i) % node->size], above);
-        above = inside == INSIDE_CHAIN ? vertex : above;
-    }
-    return first;
+    struct node_trees trees = builder->trees;
+    uint32_t heads = head_count(builder->schedule, trees), fewest = trees.lanes / heads;
+    uint32_t fuller = trees.lanes % heads;
+    bool is_fuller = index < fuller * (fewest + 1);
+    uint32_t siblings = fewest + is_fuller, place = index - (is_fuller ? 0 : fuller);
+    uint32_t head = place / siblings, dealt = head + place % siblings * heads;
+    return (struct lane){head, siblings, trees.first_tree_lanes && dealt >= trees.first_tree_lanes};
 }
 
-/* Returns the vertex of the lane's head in the nth node from the root's. */
-static uint32_t add_node(struct builder *builder, uint32_t lane, uint32_t nth)
+/* What the busiest node sends, as a multiple of the buffer. */
+static double network_load(const struct builder *builder)
+{
+    if (builder->trees.between != BETWEEN_DOUBLE_TREE || halves(builder->schedule) == 1) {
+        return builder->nodes > 1;
+    }
+    return builder->nodes > 1 ? fmin(builder->nodes, 4) / 2 : 0;
+}
+
+/* A capped connection does not make up the time that it waits at a port. Beside a bundle of all
+ * lanes, a head's own loses up to 1/2H of its rate for H heads. That is harmless with many heads,
+ * or where the network binds by more. */
+static bool switch_bears_a_bundle(const struct builder *builder)
+{
+    const struct schedule *schedule = builder->schedule;
+    double heads = head_count(schedule, builder->trees);
+    double left_Bps = schedule->local_costs.rate_cap_Bps * builder->trees.lanes * (1 - 0.5 / heads);
+    return left_Bps == 0 || heads >= 16 ||
+           (builder->nodes > 2 &&
+            left_Bps * network_load(builder) > heads * builder->link.rate_Bps);
+}
+
+static struct bundle bundle_from(const struct builder *builder, uint32_t first)
+{
+    const struct schedule *schedule = builder->schedule;
+    struct node_trees trees = builder->trees;
+    if (trees.ranks_as_nodes || is_rooted(schedule) ||
+        !plan_bundles(schedule, size_of(schedule) / trees.lanes)) {
+        return (struct bundle){first, 1};
+    }
+    if (trees.inside == INSIDE_SWITCH) {
+        return (struct bundle){first, switch_bears_a_bundle(builder) ? trees.lanes : 1};
+    }
+    return (struct bundle){first, lane_at(builder, first).siblings};
+}
+
+static uint32_t head_place(const struct builder *builder, const struct domain *node, uint32_t lane)
+{
+    uint32_t turn = lane_at(builder, lane).head;
+    return spans_network(builder->schedule) ? node->nics[turn]
+                                            : builder->schedule->domains.place_of[turn];
+}
+
+/* Hangs a node's ranks under the bundle's last vertices, the first of which is at place `top`. */
+static void add_ranks(struct builder *builder, struct bundle bundle, const struct domain *node,
+                      uint32_t top)
+{
+    const struct schedule *schedule = builder->schedule;
+    struct forest *forest = builder->forest;
+    enum inside inside = builder->trees.inside;
+    uint32_t above = forest->vertex_count - 1;
+    if (inside == INSIDE_SWITCH) {
+        uint32_t nvswitch = schedule->request.layout->seats[node->members[top]].nvswitch;
+        above = forest_add_bundle(forest, bundle.width, schedule->ranks + nvswitch);
+    } else if (bundle.width > 1 && node->size > 1) {
+        above = forest_add_bundle(forest, bundle.width, node->members[top]);
+    }
+    /* The switch reads and writes every GPU's copy, the heads' too. */
+    for (uint32_t i = inside != INSIDE_SWITCH; i < node->size; i++) {
+        uint32_t vertex = forest_add_child(forest, above, node->members[(top + i) % node->size]);
+        above = inside == INSIDE_CHAIN ? vertex : above;
+    }
+}
+
+/* Returns the vertex of the bundle's first head in the nth node from the root's. */
+static uint32_t add_node(struct builder *builder, struct bundle bundle, uint32_t nth)
 {
     const struct schedule *schedule = builder->schedule;
     const struct domains *domains = &schedule->domains;
     uint32_t index = (builder->root_node + nth) % builder->nodes;
     if (builder->trees.ranks_as_nodes) {
-        return forest_add(builder->forest, lane, index, NO_INDEX);
+        return forest_add_root(builder->forest, bundle.first, index);
     }
     const struct domain *node = &domains->list[index];
-    uint32_t turn = lane % head_count(schedule, builder->trees);
-    uint32_t head = spans_network(schedule) ? node->nics[turn] : domains->place_of[turn];
-    if (nth > 0 || !is_rooted(schedule)) {
-        return add_ranks(builder, lane, node, head);
+    uint32_t first = builder->forest->vertex_count, head = head_place(builder, node, bundle.first);
+    if (nth == 0 && is_rooted(schedule)) {
+        uint32_t root = domains->place_of[schedule->request.root];
+        forest_add_root(builder->forest, bundle.first, schedule->request.root);
+        add_ranks(builder, bundle, node, root);
+        return first + (head + node->size - root) % node->size;
     }
-    uint32_t root = domains->place_of[schedule->request.root];
-    return add_ranks(builder, lane, node, root) + (head + node->size - root) % node->size;
+    for (uint32_t lane = bundle.first; lane < bundle.first + bundle.width; lane++) {
+        forest_add_root(builder->forest, lane, node->members[head_place(builder, node, lane)]);
+    }
+    add_ranks(builder, bundle, node, head);
+    return first;
 }
 
 /* In the first tree the odd nodes are leaves. The second is the same, renumbered so that the even
@@ -123,9 +195,8 @@ static uint32_t double_tree_parent(uint32_t node, uint32_t count, bool second)
     return parent < count ? parent : node - bit;
 }
 
-static uint32_t parent_node(const struct builder *builder, uint32_t lane, uint32_t nth)
+static uint32_t parent_node(const struct builder *builder, bool second, uint32_t nth)
 {
-    bool second = builder->trees.first_tree_lanes && lane >= builder->trees.first_tree_lanes;
     if (builder->trees.between == BETWEEN_DOUBLE_TREE && !is_rooted(builder->schedule)) {
         return double_tree_parent(nth, builder->nodes, second);
     }
@@ -137,14 +208,16 @@ static uint32_t parent_node(const struct builder *builder, uint32_t lane, uint32
     return parent == NO_INDEX ? 0 : parent + 1;
 }
 
-static void join_heads(struct builder *builder, uint32_t lane)
+/* Joins the heads of the bundle's lane at `offset`. */
+static void join_heads(struct builder *builder, struct bundle bundle, uint32_t offset)
 {
+    bool second = lane_at(builder, bundle.first + offset).second;
     struct forest_vertex *vertices = builder->forest->vertices;
     for (uint32_t nth = 0; nth < builder->nodes; nth++) {
-        uint32_t parent = parent_node(builder, lane, nth);
+        uint32_t parent = parent_node(builder, second, nth);
         if (parent != NO_INDEX) {
-            struct forest_vertex *head = &vertices[builder->heads[nth]];
-            head->parent = builder->heads[parent];
+            struct forest_vertex *head = &vertices[builder->heads[nth] + offset];
+            head->parent = builder->heads[parent] + offset;
             stretch_alpha(builder->schedule, head->endpoint, vertices[head->parent].endpoint,
                           &builder->link);
         }
@@ -165,7 +238,7 @@ static uint32_t climb_switches(struct builder *builder, uint32_t vertex, uint32_
             return vertices[vertex].parent;
         }
         uint32_t above =
-            forest_add(builder->forest, vertices[vertex].lane, schedule->ranks + reducer, NO_INDEX);
+            forest_add_root(builder->forest, vertices[vertex].lane, schedule->ranks + reducer);
         builder->switch_vertices[reducer] = above + 1;
         vertices[vertex].parent = above;
         vertex = above;
@@ -173,21 +246,21 @@ static uint32_t climb_switches(struct builder *builder, uint32_t vertex, uint32_
     return NO_INDEX;
 }
 
-static bool join_by_switches(struct builder *builder, struct error *error)
+static bool join_by_switches(struct builder *builder, uint32_t offset, struct error *error)
 {
     struct forest *forest = builder->forest;
     uint32_t first_new = forest->vertex_count, top = first_new;
-    climb_switches(builder, builder->heads[0], first_new);
+    climb_switches(builder, builder->heads[0] + offset, first_new);
     uint32_t path_end = forest->vertex_count;
     for (uint32_t nth = 1; nth < builder->nodes; nth++) {
-        uint32_t met = climb_switches(builder, builder->heads[nth], first_new);
+        uint32_t met = climb_switches(builder, builder->heads[nth] + offset, first_new);
         if (met == NO_INDEX) {
             return FAIL_KEY(error, "algorithm",
                             "no one tree of switches joins these nodes; use another algorithm");
         }
         top = met < path_end ? MAX(top, met) : top;
-        stretch_alpha(builder->schedule, forest->vertices[builder->heads[0]].endpoint,
-                      forest->vertices[builder->heads[nth]].endpoint, &builder->link);
+        stretch_alpha(builder->schedule, forest->vertices[builder->heads[0] + offset].endpoint,
+                      forest->vertices[builder->heads[nth] + offset].endpoint, &builder->link);
     }
     /* The sum turns back at the highest switch where two branches meet. */
     for (uint32_t vertex = top; vertex < path_end; vertex++) {
@@ -219,15 +292,6 @@ static struct depth depth_of(const struct builder *builder)
     }
     depth.inside *= is_rooted(schedule) ? 2 : 1;
     return depth;
-}
-
-/* What the busiest node sends, as a multiple of the buffer. */
-static double network_load(const struct builder *builder)
-{
-    if (builder->trees.between != BETWEEN_DOUBLE_TREE || halves(builder->schedule) == 1) {
-        return builder->nodes > 1;
-    }
-    return builder->nodes > 1 ? fmin(builder->nodes, 4) / 2 : 0;
 }
 
 static void describe(struct builder *builder, struct depth depth)
@@ -269,6 +333,13 @@ static void describe(struct builder *builder, struct depth depth)
     }
 }
 
+/* A hop through a switch that sums is two. */
+static uint32_t hop_count(const struct builder *builder, struct depth depth)
+{
+    return depth.between * (builder->trees.between == BETWEEN_SWITCHES ? 4 : 1) +
+           depth.inside * (builder->trees.inside == INSIDE_SWITCH ? 2 : 1);
+}
+
 static uint32_t choose_slices(const struct builder *builder, struct depth depth)
 {
     const struct schedule *schedule = builder->schedule;
@@ -276,12 +347,40 @@ static uint32_t choose_slices(const struct builder *builder, struct depth depth)
     if (trees.slices) {
         return trees.slices;
     }
-    /* A hop through a switch that sums is two. */
-    uint32_t hops = depth.between * (trees.between == BETWEEN_SWITCHES ? 4 : 1) +
-                    depth.inside * (trees.inside == INSIDE_SWITCH ? 2 : 1);
     return plan_slices(schedule, divide_up(schedule->request.size_bytes, trees.lanes),
-                       trees.slice_bytes, hops,
-                       (double)builder->forest->vertex_count * halves(schedule));
+                       trees.slice_bytes, hop_count(builder, depth),
+                       (double)forest_edge_count(builder->forest) * halves(schedule));
+}
+
+/* Leaves that ran ahead would fill the links into their parents, and hold up the sums that come
+ * down. So they stay within twice the slices that an idle round trip holds. */
+static uint32_t choose_window(const struct builder *builder, struct depth depth)
+{
+    const struct schedule *schedule = builder->schedule;
+    if (halves(schedule) == 1 || builder->trees.between != BETWEEN_DOUBLE_TREE ||
+        builder->nodes < 3) {
+        return 0;
+    }
+    const struct closed_form *form = &schedule->facts.closed_form;
+    double slice_s = (form->time_s - form->latency_s) / builder->forest->slices;
+    double trip_s = form->latency_s + depth.between * ps_to_s(schedule->network_costs.delay_ps) +
+                    depth.inside * ps_to_s(schedule->local_costs.delay_ps);
+    return (uint32_t)fmin(2 * (hop_count(builder, depth) + trip_s / slice_s), SLICES_MAX);
+}
+
+static bool add_bundle(struct builder *builder, struct bundle bundle, struct error *error)
+{
+    for (uint32_t nth = 0; nth < builder->nodes; nth++) {
+        builder->heads[nth] = add_node(builder, bundle, nth);
+    }
+    for (uint32_t offset = 0; offset < bundle.width; offset++) {
+        if (builder->trees.between != BETWEEN_SWITCHES) {
+            join_heads(builder, bundle, offset);
+        } else if (!join_by_switches(builder, offset, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool node_trees_plan(struct schedule *schedule, struct node_trees trees, struct error *error)
@@ -307,20 +406,18 @@ bool node_trees_plan(struct schedule *schedule, struct node_trees trees, struct 
     }
     schedule->uses_reducers = by_switches || trees.inside == INSIDE_SWITCH;
     schedule->sums_from_input = trees.inside == INSIDE_SWITCH && has_summing_half(schedule);
-    for (uint32_t lane = 0; lane < trees.lanes; lane++) {
-        for (uint32_t nth = 0; nth < nodes; nth++) {
-            builder.heads[nth] = add_node(&builder, lane, nth);
-        }
-        if (!by_switches) {
-            join_heads(&builder, lane);
-        } else if (!join_by_switches(&builder, error)) {
+    for (uint32_t lane = 0; lane < trees.lanes;) {
+        struct bundle bundle = bundle_from(&builder, lane);
+        if (!add_bundle(&builder, bundle, error)) {
             return false;
         }
+        lane += bundle.width;
     }
     struct depth depth = depth_of(&builder);
     if (!forest_plan(schedule, builder.forest, choose_slices(&builder, depth), error)) {
         return false;
     }
     describe(&builder, depth);
+    builder.forest->window = choose_window(&builder, depth);
     return true;
 }

@@ -58,7 +58,7 @@ static void emit(struct progress *progress, struct step *step)
                                         : &schedule->local_costs;
     bool runs_software = transfer->from < schedule->ranks && !step->streams;
     transfer->delay_ps += runs_software ? MAX(costs->delay_ps - schedule->head_start_ps, 0) : 0;
-    transfer->rate_cap_Bps = (float)costs->rate_cap_Bps;
+    transfer->rate_cap_Bps = (float)(costs->rate_cap_Bps * MAX(step->bundled, 1));
     transfer->padding_bytes = (int64_t)((double)transfer->bytes * costs->padding_share);
     progress->sink.emit(progress->sink.context, transfer);
 }

@@ -10,6 +10,9 @@ struct rings {
     struct ring_setup setup;
     struct ring_orders orders;
     bool keeps_rails;
+    /* Channels in the same order cross a node in step, so a strand runs this many as one. Between
+     * nodes each has its own connection, and its own inbox. */
+    uint32_t bundle;
 };
 
 struct stage_step ring_stage_step(struct ring_stage stage, uint32_t index, struct step *step)
@@ -35,18 +38,26 @@ static struct shape ring_shape(const struct schedule *schedule, uint32_t endpoin
 {
     (void)endpoint;
     const struct rings *rings = schedule->state;
-    return (struct shape){rings->setup.channels, 1};
+    return (struct shape){rings->setup.channels / rings->bundle, rings->bundle};
 }
 
-static void send_to_next(const struct schedule *schedule, struct spot at, uint32_t next,
-                         uint32_t block, struct step *step)
+static void send_to_next(const struct schedule *schedule, struct spot at, struct address to,
+                         uint32_t first_block, uint32_t channels, struct step *step)
 {
     const struct rings *rings = schedule->state;
     const struct seat *seats = schedule->request.layout->seats;
-    step_send(schedule, step, (struct address){next, at.strand, 0}, block, 1);
-    step->transfer.channel = at.strand;
-    step->transfer.via_rail = rings->keeps_rails && crosses_network(schedule, at.endpoint, next) &&
-                              seats[at.endpoint].rail != seats[next].rail;
+    step_send(schedule, step, to, first_block + to.inbox, channels);
+    step->bundled = channels;
+    step->transfer.channel = at.strand + to.inbox * rings->orders.count;
+    step->transfer.via_rail = rings->keeps_rails &&
+                              crosses_network(schedule, at.endpoint, to.endpoint) &&
+                              seats[at.endpoint].rail != seats[to.endpoint].rail;
+}
+
+static uint32_t connections(const struct schedule *schedule, uint32_t from, uint32_t to)
+{
+    const struct rings *rings = schedule->state;
+    return rings->bundle > 1 && crosses_network(schedule, from, to) ? rings->bundle : 1;
 }
 
 static bool ring_step(const struct schedule *schedule, struct spot at, struct step *step)
@@ -55,19 +66,23 @@ static bool ring_step(const struct schedule *schedule, struct spot at, struct st
     uint32_t ring = at.strand % rings->orders.count, slices = rings->setup.slices;
     struct ring_pass pass = {schedule->ranks, ring_position_of(&rings->orders, ring, at.endpoint),
                              has_summing_half(schedule), has_spreading_half(schedule)};
+    uint32_t before = ring_rank_at(&rings->orders, ring, pass.position + pass.size - 1);
+    uint32_t next = ring_rank_at(&rings->orders, ring, pass.position + 1);
+    uint32_t inputs = connections(schedule, before, at.endpoint);
+    uint32_t outputs = connections(schedule, at.endpoint, next), turn = at.index / outputs;
     uint32_t per_round = ring_pass_sends(pass) * slices, total = per_round * rings->setup.rounds;
-    if (at.index >= total) {
-        step->wait = (struct wait){0, 1, total};
-        return at.index == total;
+    if (turn >= total) {
+        step->wait = (struct wait){0, inputs, total};
+        return at.index == total * outputs;
     }
-    uint32_t round = at.index / per_round, send = at.index % per_round / slices;
-    uint32_t part = (at.strand * rings->setup.rounds + round) * slices + at.index % slices;
-    uint32_t owner = ring_rank_at(&rings->orders, ring, ring_pass_piece(pass, send));
+    uint32_t round = turn / per_round, send = turn % per_round / slices;
     /* A slice follows the same slice of the send before; a round follows the round before. */
-    step->wait = (struct wait){0, 1, send > 0 ? at.index + 1 - slices : round * per_round};
-    send_to_next(schedule, at, ring_rank_at(&rings->orders, ring, pass.position + 1),
-                 part * schedule->ranks + owner, step);
-    step->transfer.delay_ps = at.index < slices ? rings->setup.start_ps : 0;
+    step->wait = (struct wait){0, inputs, send > 0 ? turn + 1 - slices : round * per_round};
+    uint32_t part = (at.strand * rings->setup.rounds + round) * slices + turn % slices;
+    uint32_t owner = ring_rank_at(&rings->orders, ring, ring_pass_piece(pass, send));
+    send_to_next(schedule, at, (struct address){next, at.strand, at.index % outputs},
+                 (part * schedule->ranks + owner) * rings->bundle, rings->bundle / outputs, step);
+    step->transfer.delay_ps = turn < slices ? rings->setup.start_ps : 0;
     step->transfer.reduces = ring_pass_reduces(pass, send);
     step->transfer.phase = pass.sums && !step->transfer.reduces;
     return true;
@@ -90,8 +105,8 @@ static bool chain_step(const struct schedule *schedule, struct spot at, struct s
         return false;
     }
     step->wait = (struct wait){0, hops > 0, at.index + 1};
-    send_to_next(schedule, at, ring_rank_at(&rings->orders, ring, position + 1),
-                 at.strand * slices + at.index, step);
+    struct address to = {ring_rank_at(&rings->orders, ring, position + 1), at.strand, 0};
+    send_to_next(schedule, at, to, at.strand * slices + at.index, 1, step);
     step->transfer.reduces = sums;
     step->transfer.wants_sent = hops == 0;
     step->streams = hops == 0 && at.index > 0;
@@ -148,7 +163,8 @@ static void describe(struct schedule *schedule, const struct rings *rings)
                          "N = %u, %s", schedule->ranks, link_inputs(link, "").text);
     }
     plan_traffic(schedule, true, sends * crossings, each_bytes);
-    plan_traffic(schedule, false, sends * (ranks - crossings), each_bytes);
+    plan_traffic(schedule, false, sends * (ranks - crossings) / rings->bundle,
+                 each_bytes * rings->bundle);
     schedule->facts.network_flows_per_nic =
         crossings ? (uint32_t)divide_up(setup.channels, rings->orders.count) : 0;
     if (crossings > 0 && crossings < schedule->ranks &&
@@ -160,13 +176,28 @@ static void describe(struct schedule *schedule, const struct rings *rings)
     }
 }
 
+/* A bundle's blocks for one rank are consecutive. */
+static bool bundle_channels(struct schedule *schedule, struct rings *rings)
+{
+    uint32_t channels = rings->setup.channels, orders = rings->orders.count;
+    bool can = !is_rooted(schedule) && schedule->domains.smallest > 1 && channels % orders == 0 &&
+               plan_bundles(schedule, (double)schedule->block_bytes);
+    rings->bundle = can ? channels / orders : 1;
+    schedule->owner_count = schedule->ranks * rings->bundle;
+    uint32_t *owners = plan_alloc(schedule, schedule->owner_count, sizeof *owners);
+    for (uint32_t block = 0; owners && block < schedule->owner_count; block++) {
+        owners[block] = block / rings->bundle;
+    }
+    schedule->owners = owners;
+    return owners;
+}
+
 bool rings_plan(struct schedule *schedule, struct ring_setup setup, struct error *error)
 {
     static const struct pattern ring_pattern = {ring_shape, ring_step};
     static const struct pattern chain_pattern = {ring_shape, chain_step};
-    const struct domains *domains = &schedule->domains;
-    bool by_rail = setup.by_rail && spans_network(schedule);
-    uint32_t orders = by_rail ? MIN(setup.channels, domains->fewest_nics) : 1;
+    bool by_rail = setup.rails > 0 && spans_network(schedule);
+    uint32_t orders = by_rail ? MIN(setup.channels, setup.rails) : 1;
     uint64_t parts = (uint64_t)setup.channels * setup.rounds * setup.slices;
     if (!plan_blocks(schedule, parts * (is_rooted(schedule) ? 1 : schedule->ranks), error)) {
         return false;
@@ -176,6 +207,9 @@ bool rings_plan(struct schedule *schedule, struct ring_setup setup, struct error
         return false;
     }
     rings->setup = setup;
+    if (!bundle_channels(schedule, rings)) {
+        return false;
+    }
     rings->keeps_rails = by_rail && !setup.no_relay && schedule->request.layout->has_nvlink;
     schedule->state = rings;
     schedule->pattern = is_rooted(schedule) ? &chain_pattern : &ring_pattern;
@@ -204,7 +238,7 @@ static bool plan_ring(struct schedule *schedule, const void *params, struct erro
     }
     uint32_t nics = spans_network(schedule) ? MIN(schedule->domains.fewest_nics, CHANNELS_MAX) : 1;
     struct ring_setup setup = {.channels = asked == COUNT_AUTO ? nics : (uint32_t)asked,
-                               .by_rail = asked != 1,
+                               .rails = asked == 1 ? 0 : nics,
                                .rounds = 1,
                                .slices = 1};
     if (is_rooted(schedule)) {

@@ -44,7 +44,7 @@ struct stage_step ring_stage_step(struct ring_stage stage, uint32_t index, struc
 
 struct ring_setup {
     uint32_t channels;
-    bool by_rail; /* else in rank order */
+    uint32_t rails; /* the most that the channels are laid over; 0 keeps rank order */
     /* A channel takes its share in rounds, and forwards each piece in slices. A broadcast or a
      * reduce has only slices. */
     uint32_t rounds, slices;

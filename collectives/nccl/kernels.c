@@ -118,6 +118,17 @@ static double cut_ring(const struct schedule *schedule, enum nccl_protocol proto
     return (double)piece_bytes / slices;
 }
 
+/* Simple holds a whole chunk at every hop of a chain. The others pass data on as it lands, and only
+ * the proxy holds a chunk, once a node. Slices that add up to a chunk over a node's hops stand in
+ * for that. */
+static int64_t chain_slice_bytes(const struct schedule *schedule, enum nccl_protocol protocol,
+                                 int64_t share_bytes)
+{
+    int64_t chunk_bytes = MIN(share_bytes, protocols[protocol].chunk_bytes);
+    int64_t parts = (int64_t)schedule->domains.largest * (spans_network(schedule) ? 1 : 4);
+    return protocol == NCCL_SIMPLE ? chunk_bytes : MAX(divide_up(chunk_bytes, parts), 512);
+}
+
 static bool plan_rings(struct schedule *schedule, struct nccl_plan *plan, struct error *error)
 {
     enum nccl_protocol protocol = plan->choice.protocol;
@@ -128,18 +139,19 @@ static bool plan_rings(struct schedule *schedule, struct nccl_plan *plan, struct
     int64_t share_bytes = MAX(schedule->request.size_bytes / plan->channels, 1);
     /* In one node all channels take the same links in step, and one connection stands for them. */
     struct ring_setup setup = {.channels = spans_network(schedule) ? plan->channels : 1,
-                               .by_rail = true,
+                               .rails = plan->graphs.rails,
                                .rounds = 1,
                                .no_relay = !plan->pxn};
     struct usage usage = {(double)plan->channels / setup.channels, 0, 1.0 / setup.channels};
     if (is_rooted(schedule)) {
         usage.slice_bytes = (double)MIN(share_bytes, chunk_bytes);
-        setup.slices = plan_slices(schedule, share_bytes, chunk_bytes, schedule->ranks,
-                                   (double)setup.channels * (double)ranks);
+        setup.slices =
+            plan_slices(schedule, share_bytes, chain_slice_bytes(schedule, protocol, share_bytes),
+                        schedule->ranks, (double)setup.channels * (double)ranks);
     } else {
         usage.slice_bytes = cut_ring(schedule, protocol, share_bytes, &setup);
     }
-    if (domains->largest > 1 && MIN(setup.channels, domains->fewest_nics) == domains->largest) {
+    if (domains->largest > 1 && MIN(setup.channels, setup.rails) == domains->largest) {
         usage.link_share *= domains->largest / (domains->largest - 1.0); /* one leaves by the NIC */
     }
     set_costs(schedule, protocol, usage);
@@ -211,6 +223,35 @@ static bool plan_trees(struct schedule *schedule, struct nccl_plan *plan, struct
     return plan_node_trees(schedule, trees, error);
 }
 
+struct nvls_tuning {
+    uint32_t channels;
+    int64_t tree_chunk_bytes; /* the largest */
+};
+
+/* From src/transport/nvls.cc. A NIC is taken to share a PCIe switch with its GPU, unless the CPU is
+ * a Grace. */
+static struct nvls_tuning tune_nvls(const struct schedule *schedule)
+{
+    const struct nccl_costs *costs = costs_of(schedule);
+    uint32_t nodes = schedule->domains.count, gpus = schedule->domains.smallest;
+    double nic_Bps = nic_link(schedule).rate_Bps;
+    int64_t usual_bytes = (nodes >= 4 ? 64 : 128) * KIB;
+    if (costs->generation != NCCL_BLACKWELL) {
+        return (struct nvls_tuning){16, usual_bytes};
+    }
+    if (nodes == 1 || nic_Bps < 48e9) {
+        return (struct nvls_tuning){nodes == 1 ? 24 : 32, usual_bytes};
+    }
+    if (nodes == 2) {
+        return (struct nvls_tuning){32, (gpus <= 4 ? 256 : gpus < 16 ? 128 : 64) * KIB};
+    }
+    if (nic_Bps < 96e9) {
+        return (struct nvls_tuning){24, (costs->cpu == NCCL_CPU_ARM ? 128 : 64) * KIB};
+    }
+    return gpus <= 8 ? (struct nvls_tuning){24, 256 * KIB}
+                     : (struct nvls_tuning){32, (gpus < 32 ? 128 : 64) * KIB};
+}
+
 /* Of one channel, for one head. */
 static int64_t nvls_chunk_bytes(const struct schedule *schedule, const struct nccl_plan *plan)
 {
@@ -219,9 +260,8 @@ static int64_t nvls_chunk_bytes(const struct schedule *schedule, const struct nc
         int64_t chunk_bytes = shrunk(128 * KIB, share_bytes, 64, 64 * KIB);
         return shrunk(shrunk(chunk_bytes, share_bytes, 8, 32 * KIB), share_bytes, 2, 16 * KIB);
     }
-    bool narrow = schedule->domains.count >= 4 && costs_of(schedule)->generation != NCCL_BLACKWELL;
-    return shrunk(shrunk((narrow ? 64 : 128) * KIB, share_bytes, 4, 64 * KIB), share_bytes, 1,
-                  32 * KIB);
+    int64_t chunk_bytes = shrunk(tune_nvls(schedule).tree_chunk_bytes, share_bytes, 16, 128 * KIB);
+    return shrunk(shrunk(chunk_bytes, share_bytes, 4, 64 * KIB), share_bytes, 1, 32 * KIB);
 }
 
 /* Every channel serves every head, in step, so a lane stands for all channels of one head and
@@ -231,8 +271,7 @@ static bool plan_nvls(struct schedule *schedule, struct nccl_plan *plan, struct 
     const struct nccl_costs *costs = costs_of(schedule);
     bool tree = plan->choice.method == NCCL_NVLS_TREE, many = spans_network(schedule);
     uint32_t heads = plan->graphs.nvls.orderings;
-    uint32_t usual = costs->generation != NCCL_BLACKWELL ? 16 : many ? 32 : 24;
-    plan->channels = plan->channels_forced ? plan->graphs.channels : usual;
+    plan->channels = plan->channels_forced ? plan->graphs.channels : tune_nvls(schedule).channels;
     double turn_bytes = (double)nvls_chunk_bytes(schedule, plan) * plan->channels * heads;
     struct node_trees trees = {
         .between = many && !tree ? BETWEEN_SWITCHES : BETWEEN_DOUBLE_TREE,
@@ -240,7 +279,7 @@ static bool plan_nvls(struct schedule *schedule, struct nccl_plan *plan, struct 
         .lanes = tree ? 2 * heads : heads,
         .first_tree_lanes = heads,
     };
-    trees.slice_bytes = (int64_t)(turn_bytes / trees.lanes / 2);
+    trees.slice_bytes = (int64_t)ceil(fmin(turn_bytes, size_of(schedule)) / trees.lanes / 2);
     double link_Bps = local_payload_Bps(schedule) * costs->nvls.efficiency *
                       (many ? costs->nvls.tree_efficiency : 1);
     double turn_s = heads * ps_to_s(costs->nvls.chunk_ps) +

@@ -4,33 +4,68 @@
 
 #include "collectives/nccl/tuner.h"
 
-#define LADDER_RUNGS 6
+#define LADDER_RUNGS 21
 #define MAX_ORDERINGS 32
-/* The ladder has a rung at this share of each common NIC's rate. */
-#define NIC_SHARE 0.96
 
-/* By generation: the rates, in GB/s, that the search tries for one ordering. */
+/* By generation: the rates, in GB/s, that the search tries for one ordering. A zero ends each. */
 static const double one_node_rungs[][LADDER_RUNGS] = {
-    {40, 30, 20, 18, 15, 12}, {60, 50, 40, 30, 24, 20}, {90, 80, 70, 60, 50, 45}};
+    {40, 30, 20, 18, 15, 12, 10, 9, 7, 6, 5, 4, 3},
+    {60, 50, 40, 30, 24, 20, 15, 12, 11, 6, 3},
+    {90, 80, 70, 60, 50, 45, 40, 30, 24, 20, 19, 18},
+};
 static const double many_node_rungs[][LADDER_RUNGS] = {
-    {48, 30, 28, 24, 20, 18}, {48, 45, 42, 40, 30, 24}, {96, 86, 80, 48, 45.1, 42}};
+    {48, 30, 28, 24, 20, 18, 15, 12, 10, 9, 7, 6, 5, 4, 3, 2.4, 1.2, 0.24, 0.12},
+    {48, 45, 42, 40, 30, 24, 22, 20, 17.5, 15, 12, 6, 3, 2.4, 1.2, 0.24, 0.12},
+    {96, 86, 80, 48, 45.1, 42, 40, 30, 24, 22, 20, 17.5, 15, 12, 6, 3, 2.4, 1.2, 0.24, 0.12},
+};
 /* The share of NVLink's rate that NCCL counts on: 240 of 300, 370.8 of 450, 721.8 of 900 GB/s. */
 static const double usable_share[] = {0.8, 0.824, 0.802};
 
-/* Below the ladder's top rungs the steps are small, and the rate is taken as it is. */
+/* A node as the search sees it. Rates are in GB/s, and endless where the level is absent. */
+struct node {
+    const double *rungs;
+    double local, nic;
+    uint32_t gpus, nics;
+};
+
+/* Below the ladder the rate is taken as it is. */
 static double highest_rung(const double *rungs, double rate)
 {
-    for (size_t i = 0; i < LADDER_RUNGS; i++) {
-        if (rungs[i] <= rate * (1 + 1e-9)) {
-            return rungs[i];
-        }
+    while (*rungs > rate * (1 + 1e-9)) {
+        rungs++;
     }
-    return rate;
+    return *rungs > 0 ? *rungs : rate;
 }
 
-static uint32_t orderings_within(double total_rate, double each_rate)
+static uint32_t times_within(double total_rate, double each_rate)
 {
-    return (uint32_t)fmax(1, fmin(total_rate / each_rate + 1e-9, MAX_ORDERINGS));
+    return (uint32_t)fmin(total_rate / each_rate + 1e-9, MAX_ORDERINGS);
+}
+
+static uint32_t orderings_at(const struct node *node, double rate)
+{
+    uint32_t count = times_within(node->local, rate);
+    if (node->nics == 0) {
+        return count;
+    }
+    /* With a NIC for every GPU, each sends one in so many orderings by it and not over NVLink. */
+    count += node->nics == node->gpus && node->gpus > 1 ? count / (node->gpus - 1) : 0;
+    return MIN(MIN(count, node->nics * times_within(node->nic, rate)), MAX_ORDERINGS);
+}
+
+/* Goes down the ladder for the highest total rate, as far as half of the best rung so far. */
+static struct nccl_graph search_rings(const struct node *node)
+{
+    double top = highest_rung(node->rungs, fmin(node->local, node->nic));
+    struct nccl_graph best = {MAX(orderings_at(node, top), 1), top, top};
+    for (const double *rung = node->rungs; *rung > 0.49 * best.local_rate; rung++) {
+        uint32_t count = orderings_at(node, *rung);
+        double total = best.orderings * best.local_rate;
+        if (total < node->local && count * *rung > total * (1 + 1e-9)) {
+            best = (struct nccl_graph){count, *rung, *rung};
+        }
+    }
+    return best;
 }
 
 /* Fast orderings are split in two, to give them more threads. */
@@ -48,32 +83,28 @@ struct nccl_graphs nccl_search(const struct schedule *schedule)
     enum nccl_generation generation = schedule->request.gpu->nccl.generation;
     const struct domains *domains = &schedule->domains;
     bool many = spans_network(schedule);
-    const double *rungs = (many ? many_node_rungs : one_node_rungs)[generation];
-    double local = domains->largest > 1
-                       ? local_link(schedule).rate_Bps / 1e9 * usable_share[generation]
-                       : (double)INFINITY;
-    double nic = many ? nic_link(schedule).rate_Bps / 1e9 : (double)INFINITY;
-    uint32_t heads = MIN(many ? domains->fewest_nics : schedule->ranks, MAX_ORDERINGS);
-
-    /* A NIC faster than the top rung carries several orderings. */
-    uint32_t per_nic = many ? orderings_within(nic, rungs[0]) : 1;
-    uint32_t count = many ? MIN(heads * per_nic, MAX_ORDERINGS) : orderings_within(local, rungs[0]);
-    /* With a NIC for every GPU, each GPU sends one ordering by its NIC and not over NVLink. */
-    double local_orderings =
-        many && heads == domains->largest ? count - MIN(per_nic, count) : count;
-    double rate =
-        highest_rung(rungs, fmin(nic / per_nic * NIC_SHARE, local / fmax(local_orderings, 1)));
-    struct nccl_graphs graphs = {
-        .ring = split_if_fast((struct nccl_graph){count, rate, rate}, generation)};
+    struct node node = {
+        .rungs = (many ? many_node_rungs : one_node_rungs)[generation],
+        .local = domains->largest > 1
+                     ? local_link(schedule).rate_Bps / 1e9 * usable_share[generation]
+                     : (double)INFINITY,
+        .nic = many ? nic_link(schedule).rate_Bps / 1e9 : (double)INFINITY,
+        .gpus = domains->largest,
+        .nics = many ? domains->fewest_nics : 0,
+    };
+    struct nccl_graph found = search_rings(&node);
+    struct nccl_graphs graphs = {.ring = split_if_fast(found, generation),
+                                 .rails = MIN(found.orderings, node.nics)};
 
     /* The search for trees may raise the rate inside the node to twice the network's. */
     graphs.tree = graphs.ring;
-    graphs.tree.local_rate = fmax(
-        graphs.ring.local_rate, fmin(2 * graphs.ring.network_rate, local / graphs.ring.orderings));
+    graphs.tree.local_rate = fmax(graphs.ring.local_rate, fmin(2 * graphs.ring.network_rate,
+                                                               node.local / graphs.ring.orderings));
     /* For NVLS it is the network's rate that is raised. */
-    double switch_rate = highest_rung(rungs, fmin(local / (heads + 1), nic * NIC_SHARE));
+    uint32_t heads = MIN(many ? node.nics : schedule->ranks, MAX_ORDERINGS);
+    double switch_rate = highest_rung(node.rungs, fmin(node.local / (heads + 1), node.nic));
     graphs.nvls = (struct nccl_graph){heads, switch_rate,
-                                      highest_rung(rungs, fmin(2 * switch_rate, nic * NIC_SHARE))};
+                                      highest_rung(node.rungs, fmin(2 * switch_rate, node.nic))};
 
     graphs.channels = 2 * graphs.ring.orderings;
     if (many && generation > NCCL_AMPERE && graphs.ring.local_rate > 45 && graphs.channels < 16) {

@@ -85,12 +85,14 @@ static struct estimate rank_ring(const struct job *job)
     }
     double base_us = ring_latencies.base[job->protocol],
            local_us = local_hop_us(job, &ring_latencies);
-    double network_us =
-        (job->gpus == 1 ? &tree_latencies : &ring_latencies)->network[job->protocol];
     if (is_rooted(schedule)) {
-        return (struct estimate){base_us + (job->nodes > 1 ? job->ranks * network_us : local_us),
+        /* The tuner counts every hop only where the rings differ in their order. */
+        double hop_us = job->nodes > 1 ? ring_latencies.network[job->protocol] : local_us;
+        return (struct estimate){base_us + (job->graphs->rails > 1 ? job->ranks : 1) * hop_us,
                                  rate};
     }
+    double network_us =
+        (job->gpus == 1 ? &tree_latencies : &ring_latencies)->network[job->protocol];
     if (job->nodes > 1) {
         local_us = fmax(local_us, (job->host->cpu == NCCL_CPU_AMD ? 2 : 1) * (simple ? 3 : 1));
     }
@@ -211,8 +213,8 @@ static const char *nvls_obstacle(const struct schedule *schedule, const struct n
     if (!schedule->request.layout->has_nvls || !has_nvswitches(schedule)) {
         return "it needs an NVSwitch that reduces, which `node.nvlink.nvls: true` gives";
     }
-    if (schedule->domains.smallest <= 2 || graphs->nvls.orderings < 2) {
-        return "it needs more than two GPUs and more than one NIC in each node";
+    if (graphs->nvls.orderings < 2) {
+        return "it needs more than one GPU and more than one NIC in each node";
     }
     if (tree) {
         return spans_network(schedule) ? NULL : "it needs more than one node";
@@ -247,6 +249,9 @@ const char *nccl_obstacle(const struct schedule *schedule, const struct nccl_gra
     }
     if (choice.method == NCCL_NVLS || choice.method == NCCL_NVLS_TREE) {
         return nvls_obstacle(schedule, graphs, choice.method == NCCL_NVLS_TREE);
+    }
+    if (choice.method == NCCL_COLLNET_DIRECT && !has_nvswitches(schedule)) {
+        return "it needs an NVSwitch in each node";
     }
     return choice.method == NCCL_PAT ? NULL : collnet_obstacle(schedule);
 }

@@ -27,6 +27,7 @@ struct nccl_graph {
 struct nccl_graphs {
     struct nccl_graph ring, tree, nvls;
     uint32_t channels;
+    uint32_t rails; /* that the rings use */
 };
 
 struct nccl_graphs nccl_search(const struct schedule *schedule);

@@ -57,6 +57,58 @@ static void the_user_can_force_each_part_of_the_choice(void)
                  "CollNetChain");
 }
 
+static json_t *run_on(const char *preset, int nodes, const char *op)
+{
+    return simulate("{node: %s, network: ib-ndr, fabric: {topology: rail, nodes: %d}, "
+                    "run: {chunk: 1MiB}, workload: [{algorithm: nccl, %s}]}",
+                    preset, nodes, op);
+}
+
+static void check_detail(const char *preset, int nodes, const char *op, const char *expected)
+{
+    CHECK_CONTAINS(text_at(run_on(preset, nodes, op), "ops.0.algorithm_detail"), expected);
+}
+
+/* Each is twice the orderings that fill NVLink, at the best rung of NCCL's ladder. */
+static void nvlink_limits_the_channels_where_the_nics_outrun_it(void)
+{
+    const char *op = "op: broadcast, size: 4MiB, protocol: simple";
+    check_detail("gb200", 36, op, " 32 channels"); /* 16 x 45.1 GB/s */
+    check_detail("a100", 2, op, " 20 channels");   /* 5 x 48, split in two */
+}
+
+static void blackwell_takes_fewer_nvls_channels_beyond_two_nodes(void)
+{
+    const char *op = "op: allreduce, size: 4MiB, nccl_algorithm: nvls-tree";
+    check_detail("b200", 2, op, " 32 channels");
+    check_detail("b200", 3, op, " 24 channels");
+}
+
+/* A node of the double tree sends twice the buffer, over 8 NICs. */
+static void nvls_tree_levels_off_at_the_rate_of_the_nics(void)
+{
+    json_t *result = run_on("b200", 8, "op: allreduce, size: 4GiB, nccl_algorithm: nvls-tree");
+    CHECK_BETWEEN(number_at(result, "time_s") / (2 * 4096.0 * MIB / 400e9), 1, 1.07);
+}
+
+/* Holding the whole share at each of 7 hops would take 7 times its bytes. */
+static void ll_does_not_hold_a_broadcast_at_each_gpu(void)
+{
+    json_t *result = simulate("{node: {gpus: 8, nvlink: {rate: 100GB/s, latency: 1ns}}, "
+                              "fabric: {topology: nvlink, nodes: 1}, workload: "
+                              "[{op: broadcast, size: 100KB, algorithm: nccl, protocol: ll}]}");
+    CHECK_BETWEEN(number_at(result, "time_s") / (2 * 100e3 / 100e9), 1, 2);
+}
+
+/* For each piece of a channel, a GPU sends once; bundled, only the hops between nodes do. */
+static void channels_in_the_same_order_cross_a_node_as_one(void)
+{
+    json_t *result = run_on("h100", 2, "op: allgather, size: 256MiB");
+    double sends = 15 * 2; /* pieces, in two slices */
+    CHECK_EQUAL(number_at(result, "ops.0.transfers"), sends * (16 * 2 + 8 * 14));
+    CHECK_EQUAL(number_at(result, "ops.0.sent_bytes"), 15.0 * 256 * MIB);
+}
+
 static double allgather_s(const char *fabric, const char *op_keys, const char *rest)
 {
     json_t *result = simulate("{node: h100, network: ib-ndr, fabric: {nodes: 4, %s}, workload: "
@@ -98,6 +150,11 @@ static void the_time_hardly_depends_on_the_chunk(void)
 TEST_MAIN(TEST(eight_h100s_take_ring_ll_to_1_mib_and_nvls_from_2),
           TEST(channel_counts_are_those_of_published_logs),
           TEST(between_nodes_small_sizes_take_a_tree),
+          TEST(nvlink_limits_the_channels_where_the_nics_outrun_it),
+          TEST(blackwell_takes_fewer_nvls_channels_beyond_two_nodes),
+          TEST(nvls_tree_levels_off_at_the_rate_of_the_nics),
+          TEST(ll_does_not_hold_a_broadcast_at_each_gpu),
+          TEST(channels_in_the_same_order_cross_a_node_as_one),
           TEST(the_user_can_force_each_part_of_the_choice),
           TEST(oversubscription_and_a_slow_nic_show), TEST(ll_spends_half_the_wire_on_flags),
           TEST(the_time_hardly_depends_on_the_chunk))

@@ -15,7 +15,6 @@ static json_t *run_op(const char *machine, const char *op)
 static void each_algorithm_comes_near_its_closed_form(void)
 {
     static const char *const cases[][2] = {
-
         {FLAT, "op: allreduce, algorithm: halving-doubling"},
         {FLAT, "op: allreduce, algorithm: sharp"},
         {FLAT, "op: allgather, algorithm: tree"},
@@ -26,7 +25,6 @@ static void each_algorithm_comes_near_its_closed_form(void)
         {FLAT, "op: alltoall, skew: 1"},
         {RAILS, "op: allreduce, algorithm: hierarchical, slices: 8"},
         {RAILS, "op: allgather, algorithm: hierarchical"},
-
         {RAILS, "op: allreduce, algorithm: leader, representatives: 2"},
         {RAILS, "op: allreduce, algorithm: halving-doubling"},
         {RAILS, "op: allreduce, algorithm: nvls, ranks: 0-7"},
@@ -40,11 +38,15 @@ static void each_algorithm_comes_near_its_closed_form(void)
     }
 }
 
-/* Two children send to one parent, and a part-filled node's shards change rail. */
-static void schedules_that_contend_stay_within_a_fifth_of_it(void)
+/* Two children send to one parent, but no faster than their sums come back. */
+static void a_double_tree_keeps_its_nics_busy(void)
 {
     json_t *trees = run_op(FLAT, "op: allreduce, algorithm: double-tree");
-    CHECK_BETWEEN(number_at(trees, "time_s"), 2 * 400e6 / LINE_BPS, 1.2 * 2 * 400e6 / LINE_BPS);
+    CHECK_NEAR(number_at(trees, "time_s"), 2 * 400e6 * WIRE_FACTOR / LINE_BPS, 0.03);
+}
+
+static void a_part_filled_node_whose_shards_change_rail_costs_under_a_fifth(void)
+{
     json_t *uneven = run_op(RAILS, "op: reducescatter, algorithm: hierarchical, ranks: 0-27");
     CHECK_BETWEEN(number_at(uneven, "time_s") / number_at(uneven, "ops.0.closed_form_s"), 1, 1.2);
 }
@@ -67,6 +69,6 @@ static void pxn_spares_the_spines(void)
                   5 * nic_s);
 }
 
-TEST_MAIN(TEST(each_algorithm_comes_near_its_closed_form),
-          TEST(schedules_that_contend_stay_within_a_fifth_of_it),
+TEST_MAIN(TEST(each_algorithm_comes_near_its_closed_form), TEST(a_double_tree_keeps_its_nics_busy),
+          TEST(a_part_filled_node_whose_shards_change_rail_costs_under_a_fifth),
           TEST(slices_hide_the_phases_in_the_node), TEST(pxn_spares_the_spines))
