@@ -17,6 +17,7 @@
 #define TRANSFER_HOPS 4  /* a transfer costs about this many hops, whatever its chunks */
 #define CALM_CHANGE 0.002
 #define MOVING_CHANGE 0.03
+#define SHORT_CHUNKS 20
 #define WINDOW_PACKETS 4 /* no window gets under a chunk, so longer ones keep a standing queue */
 #define FIGURES 3        /* of a job: its time, and its flows' median and 99th percentile */
 
@@ -71,18 +72,26 @@ static int64_t packets_in_chunk(const struct study *study)
                      study->scenario->network.mtu_bytes);
 }
 
-/* An op that lasts only a few chunks' time is at the mercy of whose chunk goes first. */
+/* An op that lasts only a few chunks' or queues' time is at the mercy of whose chunk goes first.
+ * Two passes that agree clear it only if both cut its transfers into several chunks. */
 static bool has_short_flows(const struct study *study, const struct runner *runner)
 {
     double rate_Bps = fabric_basis(study->fabric).link_rate_Bps;
-    double chunk_bytes = (double)(packets_in_chunk(study) * study->scenario->network.mtu_bytes);
+    int64_t queue_bytes = engine_totals(runner->engine).peak_queue_bytes;
     for (uint32_t i = 0; rate_Bps > 0 && i < runner->workload->count; i++) {
         const struct job *job = &runner->jobs[i];
+        int64_t largest_bytes = plan_work(job->plan).largest_transfer_bytes;
+        bool was_compared = !isnan(study->last_change) && largest_bytes > STEP * study->chunk_bytes;
+        bool shares = job->transfers > 1 || (job->transfers && runner->workload->count > 1);
+        if (was_compared || !shares) {
+            continue;
+        }
+        int64_t train_bytes = MIN(study->chunk_bytes, largest_bytes);
         double figures[FIGURES];
         take_figures(job, figures);
         double time_s = figures[1] > 0 ? figures[1] : figures[0];
-        bool shares = job->transfers > 1 || runner->workload->count > 1;
-        if (job->transfers && shares && time_s > 0 && time_s < 20 * chunk_bytes / rate_Bps) {
+        if (time_s > 0 &&
+            time_s < SHORT_CHUNKS * (double)MAX(train_bytes, queue_bytes) / rate_Bps) {
             return true;
         }
     }
@@ -118,7 +127,7 @@ static const char *doubt(const struct study *study, const struct runner *runner)
     if (queued && packets > FINE_PACKETS && !(change < 0.01)) {
         return totals.pauses ? "ports were paused" : "queues built up";
     }
-    return isnan(change) && has_short_flows(study, runner) ? "flows last only a few chunks" : NULL;
+    return has_short_flows(study, runner) ? "flows last only a few chunks" : NULL;
 }
 
 static int64_t scaled_chunk(const struct study *study, int64_t chunk_bytes, int steps)
@@ -176,8 +185,10 @@ static int64_t next_pass(const struct study *study, const struct runner *runner,
                          int64_t estimate_bytes, double last_hops)
 {
     bool calm = is_calm(study, runner);
+    bool settled =
+        (calm && study->last_change <= CALM_CHANGE) || is_still(study, runner, estimate_bytes);
     if (study->interrupted || packets_in_chunk(study) <= 1 ||
-        (calm && study->last_change <= CALM_CHANGE) || is_still(study, runner, estimate_bytes)) {
+        (settled && !has_short_flows(study, runner))) {
         return 0;
     }
     /* Congestion control would need two more passes, which cost as much as being exact. */

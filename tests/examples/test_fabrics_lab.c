@@ -36,7 +36,7 @@ static void in_the_race_rail_only_matches_the_fat_tree_for_far_less(void)
 
 static void the_cheapest_spine_that_keeps_up_is_four_to_one(void)
 {
-    json_t *sweep = command_example("cheapest-oversubscription", "--set run.chunk=1MiB");
+    json_t *sweep = command_example("cheapest-oversubscription", "--set run.chunk=64KiB");
     CHECK(json_is_true(json_at(sweep, "groups.2.best")));
     CHECK(time_of(sweep, 2) < 1.05 * time_of(sweep, 0) &&
           time_of(sweep, 3) > 1.3 * time_of(sweep, 0));

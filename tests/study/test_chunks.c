@@ -56,6 +56,18 @@ static void a_small_op_beside_a_large_one_keeps_the_chunk_fine(void)
     CHECK_NEAR(number_at(result, "ops.1.time_s"), 2e-6 + 20 * 4160 / LINE_BPS, 0.05);
 }
 
+/* Coarse passes send the all-to-all's transfers all but whole, so their agreeing proves nothing. */
+static void passes_do_not_vouch_for_an_op_that_they_cut_alike(void)
+{
+    const char *format =
+        "{fabric: {topology: leaf-spine, nodes: 64, nodes_per_leaf: 8}, network: ib-ndr,"
+        " workload: [{name: first, op: send, from: 0, to: 1, size: %s}, {op: alltoall, size: 3MB, "
+        "after: first}]}";
+    json_t *result = simulate(format, "100GB");
+    double exact_s = number_at(simulate(format, "1KB"), "ops.1.time_s");
+    CHECK(is_coarse(result) || number_at(result, "ops.1.time_s") < 1.05 * exact_s);
+}
+
 static void longer_trains_on_nvlink_buy_shorter_ones_on_the_network(void)
 {
     const char *format =
@@ -113,6 +125,7 @@ TEST_MAIN(TEST(a_small_run_uses_single_packets),
           TEST(flows_that_share_no_link_go_coarser_and_stay_exact),
           TEST(a_run_with_pauses_does_not_stop_at_a_coarse_pass),
           TEST(a_small_op_beside_a_large_one_keeps_the_chunk_fine),
+          TEST(passes_do_not_vouch_for_an_op_that_they_cut_alike),
           TEST(longer_trains_on_nvlink_buy_shorter_ones_on_the_network),
           TEST(a_shared_channel_gets_single_packets),
           TEST(a_chunk_that_is_coarse_for_what_happened_says_so),
