@@ -2,14 +2,14 @@
 
 #include <stdlib.h>
 
-void *lines_alloc(struct arena *arena, size_t count, size_t item_size)
+void *cache_lines_alloc(struct arena *arena, size_t count, size_t item_size)
 {
     char *bytes = arena_alloc(arena, count + CACHE_LINE_BYTES / item_size + 1, item_size);
     return bytes ? bytes + -(uintptr_t)bytes % CACHE_LINE_BYTES : NULL;
 }
 
 /* realloc() would lose the alignment. */
-uint32_t lines_extend(struct pool *pool)
+uint32_t cache_lines_extend(struct pool *pool)
 {
     if (pool->used == pool->capacity) {
         size_t capacity = 2 * pool->capacity + 64;

@@ -7,7 +7,7 @@
 #define CACHE_LINE_BYTES 64
 
 /* Zeroed; NULL if memory runs out. */
-void *lines_alloc(struct arena *arena, size_t count, size_t item_size);
+void *cache_lines_alloc(struct arena *arena, size_t count, size_t item_size);
 
 /* pool_extend() for a pool of one line an item. */
-uint32_t lines_extend(struct pool *pool);
+uint32_t cache_lines_extend(struct pool *pool);

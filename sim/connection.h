@@ -11,7 +11,7 @@ struct message {
     bool wants_sent;
     bool joined; /* `token` is the index of a join */
     uint64_t token;
-    int64_t start_offset, end_offset;
+    int64_t end_offset;
     int64_t missing_bytes; /* at a receiver that has no transport */
 };
 
@@ -105,7 +105,7 @@ static inline bool route_crosses_network(const struct fabric *fabric, const stru
 /* The first of the send's connections, opened if need be; NO_INDEX if memory runs out. */
 uint32_t connection_for(struct engine *engine, const struct send *send);
 
-/* The hash that picks the path of a send's first connection. */
+/* The hash that picks the path of one of a send's connections. */
 uint32_t connection_hash(const struct engine *engine, const struct send *send, uint32_t part);
 
 /* Finds every connection its way again, after links have gone down or come up. */

@@ -123,12 +123,8 @@ void engine_destroy(struct engine *engine)
     free(engine->connections);
     free(engine->accounts);
     free(engine->ledger);
-    if (engine->router) {
-        router_destroy(engine->router);
-    }
-    if (engine->cuts) {
-        cuts_destroy(engine->cuts);
-    }
+    router_destroy(engine->router);
+    cuts_destroy(engine->cuts);
     arena_free(&engine->arena);
     free(engine);
 }

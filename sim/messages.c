@@ -33,7 +33,7 @@ static void append(struct engine *engine, uint32_t index, struct message message
     message.next = NO_INDEX;
     message.empty = bytes == 0;
     message.missing_bytes = MAX(bytes, 1);
-    message.start_offset = connection->end_offset;
+
     message.end_offset = connection->end_offset += message.missing_bytes;
     *message_at(engine, slot) = message;
     if (connection->oldest == NO_INDEX) {

@@ -8,21 +8,6 @@
 /* For a fabric with no network, where it changes no result. */
 #define UNWIRED_RATE_BPS 50e9
 
-uint32_t vertex_link_count(const struct fabric *fabric, uint32_t vertex, enum medium medium)
-{
-    uint32_t count = 0;
-    for (uint32_t i = fabric->first_out[vertex]; i < fabric->first_out[vertex + 1]; i++) {
-        count += port_class(fabric, fabric->out_ports[i])->medium == medium;
-    }
-    return count;
-}
-
-bool vertex_forwards(const struct fabric *fabric, uint32_t vertex)
-{
-    enum vertex_kind kind = fabric->vertices[vertex].kind;
-    return kind == VERTEX_SWITCH || (kind == VERTEX_NIC && fabric->vertices[vertex].forwards);
-}
-
 double fabric_nic_rate_Bps(const struct fabric *fabric)
 {
     for (uint32_t port = 0; port < port_count(fabric); port++) {
@@ -211,8 +196,8 @@ static bool allocate(struct engine *engine)
     struct arena *arena = &engine->arena;
     size_t ports = port_count(engine->fabric);
     size_t lanes = engine->own_lane = lane_count(engine);
-    engine->ports = lines_alloc(arena, ports, sizeof(struct port));
-    engine->lanes = lines_alloc(arena, lanes + 1, sizeof(struct lane));
+    engine->ports = cache_lines_alloc(arena, ports, sizeof(struct port));
+    engine->lanes = cache_lines_alloc(arena, lanes + 1, sizeof(struct lane));
     engine->lane_queued_bytes = arena_alloc(arena, lanes, sizeof(int64_t));
     engine->credit_bytes = arena_alloc(arena, lanes, sizeof(int64_t));
     engine->pauses = arena_alloc(arena, lanes, sizeof(struct pause_record));

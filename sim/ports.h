@@ -14,8 +14,3 @@ const struct wire *port_plain_wire(const struct engine *engine, uint32_t port);
 
 /* The rate of the first network link of any NIC, for which thresholds and steps are stated. */
 double fabric_nic_rate_Bps(const struct fabric *fabric);
-
-/* A network switch, or the NIC of a torus node. */
-bool vertex_forwards(const struct fabric *fabric, uint32_t vertex);
-
-uint32_t vertex_link_count(const struct fabric *fabric, uint32_t vertex, enum medium medium);

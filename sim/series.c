@@ -11,7 +11,7 @@ enum {
 
 struct ranked {
     double score;
-    uint32_t port;
+    uint32_t index; /* of a port, or of a slot */
 };
 
 struct series {
@@ -70,7 +70,7 @@ static int busiest_first(const void *a, const void *b)
     if (x->score != y->score) {
         return x->score > y->score ? -1 : 1;
     }
-    return (x->port > y->port) - (x->port < y->port);
+    return (x->index > y->index) - (x->index < y->index);
 }
 
 /* Leaves the slots in `ranking`, the busiest first. */
@@ -105,8 +105,8 @@ static void take_up_busier_ports(struct engine *engine)
         if (rivals[i].score <= margin * weakest.score) {
             break;
         }
-        series->followed[series->ports[weakest.port].port] = false;
-        follow(engine, weakest.port, rivals[i].port);
+        series->followed[series->ports[weakest.index].port] = false;
+        follow(engine, weakest.index, rivals[i].index);
     }
 }
 
@@ -184,7 +184,7 @@ void series_finish(struct engine *engine)
     struct port_series *ordered = arena_alloc(&engine->arena, series->count, sizeof *ordered);
     uint32_t busy = 0;
     for (; ordered && busy < series->count && series->ranking[busy].score > 0; busy++) {
-        ordered[busy] = series->ports[series->ranking[busy].port];
+        ordered[busy] = series->ports[series->ranking[busy].index];
     }
     engine->events.out_of_memory |= !ordered;
     series->ports = ordered;

@@ -242,7 +242,7 @@ static inline uint32_t chunk_take(struct engine *engine)
     if (pool->free_head) {
         return pool_take(pool, CACHE_LINE_BYTES);
     }
-    uint32_t index = lines_extend(pool);
+    uint32_t index = cache_lines_extend(pool);
     if (index == NO_INDEX) {
         out_of_memory(engine);
     }

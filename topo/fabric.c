@@ -5,6 +5,41 @@
 #include "topo/index.h"
 #include "topo/shape.h"
 
+uint32_t vertex_link_count(const struct fabric *fabric, uint32_t vertex, enum medium medium)
+{
+    uint32_t count = 0;
+    for (uint32_t i = fabric->first_out[vertex]; i < fabric->first_out[vertex + 1]; i++) {
+        count += port_class(fabric, fabric->out_ports[i])->medium == medium;
+    }
+    return count;
+}
+
+bool vertex_forwards(const struct fabric *fabric, uint32_t vertex)
+{
+    enum vertex_kind kind = fabric->vertices[vertex].kind;
+    return kind == VERTEX_SWITCH || (kind == VERTEX_NIC && fabric->vertices[vertex].forwards);
+}
+
+bool fabric_has_shared_channel(const struct fabric *fabric)
+{
+    for (uint32_t i = 0; i < fabric->class_count; i++) {
+        if (fabric->classes[i].channel.enabled) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool fabric_has_nvlink(const struct fabric *fabric)
+{
+    for (uint32_t i = 0; i < fabric->class_count; i++) {
+        if (fabric->classes[i].medium == MEDIUM_NVLINK) {
+            return true;
+        }
+    }
+    return false;
+}
+
 uint32_t fabric_nic_of(const struct fabric *fabric, uint32_t gpu_vertex)
 {
     return place_of(fabric, gpu_vertex)->partner;

@@ -148,6 +148,11 @@ bool fabric_find_vertex(const struct fabric *fabric, const char *name, uint32_t 
 /* The first port of that name; parallel links share one. */
 bool fabric_find_port(const struct fabric *fabric, const char *name, uint32_t *port,
                       struct error *error);
+uint32_t vertex_link_count(const struct fabric *fabric, uint32_t vertex, enum medium medium);
+/* A network switch, or the NIC of a torus node. */
+bool vertex_forwards(const struct fabric *fabric, uint32_t vertex);
+bool fabric_has_shared_channel(const struct fabric *fabric);
+bool fabric_has_nvlink(const struct fabric *fabric);
 /* The NIC nearest to a GPU, or NO_INDEX. */
 uint32_t fabric_nic_of(const struct fabric *fabric, uint32_t gpu_vertex);
 /* The rank that a flow list means by a host number: the node of that number in an edge list, or on

@@ -153,19 +153,11 @@ static int64_t path_latency_ps(struct survey *survey, uint32_t from, uint32_t to
     if (!router_plan(survey->router, gpu_of(survey, from), gpu_of(survey, to), false, &route)) {
         return 0;
     }
-    for (uint32_t at = route.from, port = NO_INDEX, channel = 0; at != route.to;) {
-        struct next_hops hops = router_next(survey->router, &route, port, channel);
-        if (hops.count == 0) {
-            break;
-        }
-        uint32_t next = hops.ports[0];
-        channel = router_virtual_channel(survey->router, &route, port, channel, next);
-        latency_ps += at != route.from && fabric->vertices[at].kind == VERTEX_SWITCH
-                          ? fabric->switch_delay_ps
-                          : 0;
-        latency_ps = MIN(latency_ps + mean_latency_ps(port_class(fabric, next)), TIME_MAX_PS);
-        port = next;
-        at = port_to(fabric, port);
+    for (struct route_step step = {0}; router_step(survey->router, &route, &step);) {
+        bool leaves_switch =
+            step.count > 1 && fabric->vertices[port_from(fabric, step.port)].kind == VERTEX_SWITCH;
+        latency_ps += leaves_switch ? fabric->switch_delay_ps : 0;
+        latency_ps = MIN(latency_ps + mean_latency_ps(port_class(fabric, step.port)), TIME_MAX_PS);
     }
     return latency_ps;
 }

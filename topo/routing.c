@@ -342,3 +342,22 @@ uint32_t router_virtual_channel(const struct router *router, const struct route 
     }
     return fabric->shape->virtual_channel(fabric, in_port, virtual_channel, out_port);
 }
+
+bool router_step(struct router *router, const struct route *route, struct route_step *step)
+{
+    const struct fabric *fabric = router->fabric;
+    uint32_t port = step->count ? step->port : NO_INDEX;
+    uint32_t at = step->count ? port_to(fabric, port) : route->from;
+    if (at == route->to || step->count > port_count(fabric)) {
+        return false;
+    }
+    struct next_hops hops = router_next(router, route, port, step->virtual_channel);
+    if (hops.count == 0) {
+        return false;
+    }
+    step->port = hops.ports[0];
+    step->virtual_channel =
+        router_virtual_channel(router, route, port, step->virtual_channel, step->port);
+    step->count++;
+    return true;
+}

@@ -45,3 +45,11 @@ uint32_t router_virtual_channel(const struct router *router, const struct route 
 
 /* Takes a link out of, or back into, every later answer. */
 void router_set_link(struct router *router, uint32_t link, bool live);
+
+/* A place on the first of a route's shortest paths. */
+struct route_step {
+    uint32_t port, virtual_channel, count;
+};
+
+/* Moves on by one port, from a zeroed step. False at the end, or where there is no way on. */
+bool router_step(struct router *router, const struct route *route, struct route_step *step);

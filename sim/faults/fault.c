@@ -70,16 +70,6 @@ bool fault_find_gpu(const struct fabric *fabric, int64_t rank, uint32_t *gpu, st
     return true;
 }
 
-static bool is_on_network(const struct fabric *fabric, uint32_t nic)
-{
-    for (uint32_t i = fabric->first_out[nic]; i < fabric->first_out[nic + 1]; i++) {
-        if (port_class(fabric, fabric->out_ports[i])->medium == MEDIUM_NETWORK) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool fault_find_nic(const struct fabric *fabric, int64_t rank, uint32_t *nic, struct error *error)
 {
     uint32_t gpu;
@@ -87,7 +77,7 @@ bool fault_find_nic(const struct fabric *fabric, int64_t rank, uint32_t *nic, st
         return false;
     }
     *nic = fabric_nic_of(fabric, gpu);
-    if (*nic == NO_INDEX || !is_on_network(fabric, *nic)) {
+    if (*nic == NO_INDEX || vertex_link_count(fabric, *nic, MEDIUM_NETWORK) == 0) {
         return FAIL_KEY(error, "rank",
                         "rank %" PRId64 " has no NIC on a network; use a fabric that has one, or a "
                         "fault that names a link",

@@ -11,25 +11,6 @@
 #define NVLINK_FACTOR_MAX 16
 #define SENT_BYTES_MAX 4e18
 
-static uint32_t path_links(struct router *router, const struct fabric *fabric,
-                           const struct route *route)
-{
-    uint32_t links = 0;
-    uint32_t port = NO_INDEX;
-    uint32_t channel = 0;
-    while (port == NO_INDEX || port_to(fabric, port) != route->to) {
-        struct next_hops next = router_next(router, route, port, channel);
-        if (!next.count) {
-            break;
-        }
-        uint32_t out_port = next.ports[0];
-        channel = router_virtual_channel(router, route, port, channel, out_port);
-        port = out_port;
-        links += port_class(fabric, port)->medium != MEDIUM_DIRECT;
-    }
-    return links;
-}
-
 /* The mean over a few pairs of ranks, which are the same for every seed. */
 static bool sample_paths(struct study *study, struct error *error)
 {
@@ -47,7 +28,9 @@ static bool sample_paths(struct study *study, struct error *error)
         struct route route;
         if (from != to && router_plan(router, from, to, false, &route) &&
             route.exit_nic != NO_INDEX) {
-            links += path_links(router, fabric, &route);
+            for (struct route_step step = {0}; router_step(router, &route, &step);) {
+                links += port_class(fabric, step.port)->medium != MEDIUM_DIRECT;
+            }
             paths++;
         }
     }
@@ -106,16 +89,6 @@ bool study_set_slices(struct study *study, double share, struct error *error)
            add_up_work(study, error);
 }
 
-static bool has_nvlink(const struct fabric *fabric)
-{
-    for (uint32_t i = 0; i < fabric->class_count; i++) {
-        if (fabric->classes[i].medium == MEDIUM_NVLINK) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* NVLink has no paths to choose and no congestion control, so its time hardly depends on the chunk.
  * Where it carries most of the work, longer trains on it buy shorter ones on the network. */
 int64_t study_nvlink_chunk_bytes(const struct study *study, int64_t chunk_bytes)
@@ -123,7 +96,7 @@ int64_t study_nvlink_chunk_bytes(const struct study *study, int64_t chunk_bytes)
     const struct work *work = &study->work;
     const struct network_spec *network = &study->scenario->network;
     if (study->scenario->run.chunk_bytes != CHUNK_AUTO || work->network_bytes <= 0 ||
-        !has_nvlink(study->fabric)) {
+        !fabric_has_nvlink(study->fabric)) {
         return chunk_bytes;
     }
     double dominance =
@@ -140,16 +113,6 @@ double study_chunk_hops(const struct study *study, int64_t chunk_bytes)
     double local_chunk = (double)study_nvlink_chunk_bytes(study, chunk_bytes);
     return LOCAL_LINKS * fmax(work->local_transfers, work->local_bytes / local_chunk) +
            study->network_links * fmax(work->network_transfers, work->network_bytes / chunk);
-}
-
-bool fabric_has_shared_channel(const struct fabric *fabric)
-{
-    for (uint32_t i = 0; i < fabric->class_count; i++) {
-        if (fabric->classes[i].channel.enabled) {
-            return true;
-        }
-    }
-    return false;
 }
 
 static int64_t auto_chunk_bytes(const struct study *study)

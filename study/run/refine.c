@@ -36,7 +36,7 @@ double study_refine_effort(const struct study *study)
 
 static double change_from(const json_t *object, double time_s)
 {
-    double first_s = json_number_value(json_object_get(object, "time_s"));
+    double first_s = json_get_number(object, "time_s");
     return first_s > 0 ? time_s / first_s - 1 : 0;
 }
 
@@ -67,7 +67,7 @@ static void add_row(struct json_sink *result, int64_t chunk_bytes, const char *s
 
 static const char *status_of(const struct json_sink *result)
 {
-    return json_string_value(json_object_get(result->object, "status"));
+    return json_get_text(result->object, "status");
 }
 
 static void compare(const struct runner *runner, struct json_sink *result,
@@ -113,8 +113,7 @@ bool study_refine(struct study *study, struct json_sink *result, struct error *e
     int64_t mtu_bytes = study->scenario->network.mtu_bytes;
     int64_t chunk_bytes = study->chunk_bytes;
     struct movement movement = {0};
-    add_row(result, chunk_bytes, status_of(result),
-            json_number_value(json_object_get(result->object, "time_s")));
+    add_row(result, chunk_bytes, status_of(result), json_get_number(result->object, "time_s"));
     for (int i = 0; i < REFINEMENTS && chunk_bytes > mtu_bytes && !study->interrupted; i++) {
         struct runner_setup setup = study_setup(study);
         int64_t finer_bytes = setup.engine.chunk_bytes = finer_chunk(study, chunk_bytes, i);

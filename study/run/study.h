@@ -48,8 +48,6 @@ double study_chunk_hops(const struct study *study, int64_t chunk_bytes);
 #define CHUNK_HOPS_MAX 2e11
 #define FINE_PACKETS 16 /* pauses and congestion control bear chunks of this many */
 
-bool fabric_has_shared_channel(const struct fabric *fabric);
-
 /* settle.c */
 
 /* The main run. Under `chunk: auto` it may take several passes, and sets the study's chunk. */

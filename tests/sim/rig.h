@@ -4,6 +4,7 @@
 #include "sim/accounts.h"
 #include "sim/survey.h"
 #include "tests/support/check.h"
+#include "tests/support/line.h"
 #include "topo/build.h"
 
 enum {

@@ -5,8 +5,6 @@
 #include "tests/sim/rig.h"
 #include "tests/support/scratch.h"
 
-#define LINE_BPS 50e9
-#define WIRE (4160.0 / 4096)
 #define SMALL_PFC "pfc.xoff=128KB pfc.xon=112KB"
 
 static void a_lossless_incast_drains_at_the_receivers_line_rate(void)
@@ -16,7 +14,7 @@ static void a_lossless_incast_drains_at_the_receivers_line_rate(void)
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         struct rig *rig = rig_create("topology=switch nodes=51 flow_control=%s", settings[i]);
         rig_incast(rig, 50, 2e6);
-        CHECK_NEAR(rig_run(rig), 100e6 * WIRE / LINE_BPS, 0.002);
+        CHECK_NEAR(rig_run(rig), 100e6 * WIRE_FACTOR / LINE_BPS, 0.002);
         CHECK_EQUAL(rig->totals.drops, 0);
         CHECK_EQUAL(rig->totals.pauses > 0, settings[i][0] == 'p');
         rig_destroy(rig);
@@ -50,7 +48,7 @@ static void with_no_pause_the_peak_says_how_close_it_came(void)
     rig_incast(rig, 2, 1e6);
     rig_run(rig);
     CHECK_EQUAL(rig->totals.pauses, 0);
-    CHECK_NEAR(engine_peak_buffer_share(rig->engine), 0.5 * WIRE, 0.02);
+    CHECK_NEAR(engine_peak_buffer_share(rig->engine), 0.5 * WIRE_FACTOR, 0.02);
     rig_destroy(rig);
 }
 
@@ -59,7 +57,7 @@ static void a_lone_flow_fills_a_long_link_on_the_least_credit(void)
     struct rig *rig =
         rig_create("topology=switch nodes=2 latency=20us flow_control=credit buffer=1KB");
     rig_send(rig, 0, 1, 20e6);
-    CHECK_NEAR(rig_finish(rig), 20e6 * WIRE / LINE_BPS + 40e-6, 0.001);
+    CHECK_NEAR(rig_finish(rig), 20e6 * WIRE_FACTOR / LINE_BPS + 40e-6, 0.001);
 }
 
 /* Rank 4 feeds the faulty rank 0 across the only trunk; the victim, 5 to 1, shares just that. */
@@ -76,14 +74,14 @@ static struct rig *storm_rig(const char *settings, const char *fault)
 static void a_slow_nic_is_the_root_of_a_storm_that_holds_back_a_victim(void)
 {
     struct rig *rig = storm_rig(SMALL_PFC, "rate=40Gbps");
-    CHECK_NEAR(rig_run(rig), 10e6 * WIRE / 5e9, 0.01);
+    CHECK_NEAR(rig_run(rig), 10e6 * WIRE_FACTOR / 5e9, 0.01);
     /* The victim goes in step with the slow flow, but for what the buffers hold. */
-    CHECK_BETWEEN(rig_flow_s(rig, 0), 9e6 / 5e9, 10e6 * WIRE / 5e9);
+    CHECK_BETWEEN(rig_flow_s(rig, 0), 9e6 / 5e9, 10e6 * WIRE_FACTOR / 5e9);
     struct storm storm;
     REQUIRE(engine_storm(rig->engine, &storm));
     CHECK_TEXT(rig_port(rig, storm.root_port).text, "nic0->gpu0");
     CHECK_TEXT(rig_port(rig, storm.ports[0].port).text, "leaf0->nic0");
-    CHECK_NEAR(ps_to_s(storm.ports[0].paused_ps), 0.9 * 10e6 * WIRE / 5e9, 0.05);
+    CHECK_NEAR(ps_to_s(storm.ports[0].paused_ps), 0.9 * 10e6 * WIRE_FACTOR / 5e9, 0.05);
     CHECK_EQUAL(storm.depth, 4);
     CHECK_EQUAL(storm.size, 5);
     CHECK_EQUAL(storm.tree_count, 1);
@@ -166,7 +164,7 @@ static void the_same_flows_on_a_torus_finish_on_its_virtual_channels(void)
     for (uint32_t rank = 0; rank < 9; rank++) {
         rig_send(rig, rank, (rank + 4) % 9, 5e6);
     }
-    CHECK_BETWEEN(rig_finish(rig), 4 * 5e6 / LINE_BPS, 9 * 5e6 * WIRE / LINE_BPS);
+    CHECK_BETWEEN(rig_finish(rig), 4 * 5e6 / LINE_BPS, 9 * 5e6 * WIRE_FACTOR / LINE_BPS);
 }
 
 static void settings_that_cannot_work_together_are_named(void)

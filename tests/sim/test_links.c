@@ -4,9 +4,6 @@
 
 #include "tests/sim/rig.h"
 
-#define LINE_BPS 50e9
-#define WIRE (4160.0 / 4096)
-
 static void a_lone_flow_takes_the_store_and_forward_time_at_every_chunk_size(void)
 {
     static const char *const chunks[] = {"0", "64000", "1MB"};
@@ -77,8 +74,8 @@ static void flows_of_one_nic_share_it_evenly(void)
     rig_send(rig, 0, 1, 1e6);
     rig_send(rig, 0, 2, 3e6);
     rig_run(rig);
-    CHECK_NEAR(rig_flow_s(rig, 0), 2e6 * WIRE / LINE_BPS + 2e-6, 0.005);
-    CHECK_NEAR(rig_flow_s(rig, 1), 4e6 * WIRE / LINE_BPS + 2e-6, 0.005);
+    CHECK_NEAR(rig_flow_s(rig, 0), 2e6 * WIRE_FACTOR / LINE_BPS + 2e-6, 0.005);
+    CHECK_NEAR(rig_flow_s(rig, 1), 4e6 * WIRE_FACTOR / LINE_BPS + 2e-6, 0.005);
     rig_destroy(rig);
 }
 
@@ -115,7 +112,7 @@ static double shift_time_s(const char *routing)
     for (uint32_t rank = 0; rank < 16; rank++) {
         rig_send(rig, rank, 16 + rank, 4e6);
     }
-    return rig_finish(rig) / (4e6 * WIRE / LINE_BPS);
+    return rig_finish(rig) / (4e6 * WIRE_FACTOR / LINE_BPS);
 }
 
 /* Sixteen flows hash onto sixteen spines without a collision once in a million times. */
@@ -138,7 +135,7 @@ static void adapting_does_not_settle_on_one_path(void)
         for (uint32_t rank = 0; rank < 32; rank++) {
             rig_send(rig, rank, (rank + 1) % 32, 1e6);
         }
-        CHECK_BETWEEN(rig_finish(rig) / (4e-6 + 1e6 * WIRE / LINE_BPS), 1, 1.1);
+        CHECK_BETWEEN(rig_finish(rig) / (4e-6 + 1e6 * WIRE_FACTOR / LINE_BPS), 1, 1.1);
     }
 }
 

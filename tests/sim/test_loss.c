@@ -5,9 +5,6 @@
 #include "sim/ranges.h"
 #include "tests/sim/rig.h"
 
-#define LINE_BPS 50e9
-#define WIRE (4160.0 / 4096)
-
 static void ranges_agree_with_a_bitmap(void)
 {
     struct pool pool = {0};
@@ -77,7 +74,7 @@ static void a_small_buffer_drops_and_the_incast_still_ends(void)
         struct rig *rig =
             rig_create("topology=switch nodes=9 flow_control=none buffer=300KB %s", settings[i]);
         rig_incast(rig, 8, 1e6);
-        CHECK_BETWEEN(rig_run(rig), 8e6 * WIRE / LINE_BPS, 1);
+        CHECK_BETWEEN(rig_run(rig), 8e6 * WIRE_FACTOR / LINE_BPS, 1);
         CHECK_EQUAL(rig->ending, ENDING_IDLE);
         CHECK(rig->totals.drops > 0 && rig->totals.pauses == 0);
         CHECK_BETWEEN(rig->totals.peak_queue_bytes, 290e3, 300e3);
@@ -127,7 +124,7 @@ static void traffic_goes_round_a_dead_spine(void)
                                      routings[i]);
         rig_send(rig, 0, 2, 10e6);
         rig_send(rig, 1, 3, 10e6);
-        CHECK_NEAR(rig_finish(rig), 20e6 * WIRE / LINE_BPS, 0.015);
+        CHECK_NEAR(rig_finish(rig), 20e6 * WIRE_FACTOR / LINE_BPS, 0.015);
     }
 }
 
@@ -138,7 +135,8 @@ static void a_link_that_dies_under_a_flow_costs_it_at_most_a_timeout(void)
                                      "link=spine%d->leaf1 at=100us",
                                      spine);
         rig_send(rig, 0, 2, 10e6);
-        CHECK_BETWEEN(rig_finish(rig), 10e6 * WIRE / LINE_BPS, 10e6 * WIRE / LINE_BPS + 1.1e-3);
+        CHECK_BETWEEN(rig_finish(rig), 10e6 * WIRE_FACTOR / LINE_BPS,
+                      10e6 * WIRE_FACTOR / LINE_BPS + 1.1e-3);
     }
 }
 
@@ -164,7 +162,7 @@ static void a_degraded_link_runs_at_its_rate_during_its_window(void)
     struct rig *rig =
         rig_create("topology=switch nodes=2 kind=degraded-link rank=0 rate=100Gbps until=1ms");
     rig_send(rig, 0, 1, 50e6);
-    CHECK_NEAR(rig_finish(rig), 1e-3 + (50e6 * WIRE - 12.5e6) / LINE_BPS, 0.002);
+    CHECK_NEAR(rig_finish(rig), 1e-3 + (50e6 * WIRE_FACTOR - 12.5e6) / LINE_BPS, 0.002);
 }
 
 static void a_straggler_stretches_only_the_work_inside_its_window(void)

@@ -4,12 +4,10 @@
 
 #include "study/run/run.h"
 #include "tests/support/command.h"
+#include "tests/support/line.h"
 
-/* Ideal links, their rate in bytes a second, and the wire bytes of a payload byte. */
 #define IDEAL_NETWORK "network: {rate: 400Gbps, latency: 1us}\n"
 #define IDEAL_NODE "node: {gpus: 8, nics: 8, nvlink: {rate: 450GB/s, latency: 250ns}}\n"
-#define LINE_BPS 50e9
-#define WIRE_FACTOR ((4096.0 + 64) / 4096)
 
 /* Each takes YAML as a printf format, and ends the test if it is refused. */
 PRINTF_LIKE(1) json_t *simulate(const char *format, ...);

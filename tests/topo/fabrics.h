@@ -3,8 +3,8 @@
 
 #include "study/scenario/scenario.h"
 #include "tests/support/check.h"
+#include "tests/support/line.h"
 
-#define LINE_BPS 50e9
 #define NVLINK_NODE "node: {gpus: 4, nvlink: {rate: 450GB/s, latency: 250ns}}\n"
 
 /* NULL, with the error filled in, if it is refused. */
