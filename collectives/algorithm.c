@@ -3,7 +3,8 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <stdio.h>
+
+#include "base/text.h"
 
 /* With this many slices for each hop of its depth, a pipeline spends at most 6% of its time
  * filling. */
@@ -48,7 +49,7 @@ void plan_note(struct schedule *schedule, const char *format, ...)
     char note[256];
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(note, sizeof note, format, arguments);
+    (void)plain_vsnprintf(note, sizeof note, format, arguments);
     va_end(arguments);
     for (size_t i = 0; i < SCHEDULE_MAX_NOTES; i++) {
         if (!schedule->facts.notes[i]) {
@@ -118,7 +119,7 @@ void plan_closed_form(struct schedule *schedule, double latency_s, double bandwi
     char rest[256];
     va_list arguments;
     va_start(arguments, inputs);
-    (void)vsnprintf(rest, sizeof rest, inputs, arguments);
+    (void)plain_vsnprintf(rest, sizeof rest, inputs, arguments);
     va_end(arguments);
     const char *all =
         arena_printf(&schedule->arena, "M = %s, %s", format_size(size_of(schedule)).text, rest);

@@ -22,8 +22,10 @@ static uint32_t *visit_domain(const struct schedule *schedule, uint32_t ring, ui
     if (last == entry) {
         last = (entry + domain->size - 1) % domain->size;
     }
+    /* Going the long way round to a neighbour passes each PCIe switch once. */
+    uint32_t stride = last == (entry + 1) % domain->size ? domain->size - 1 : 1;
     for (uint32_t i = 0; i < domain->size; i++) {
-        uint32_t place = (entry + i) % domain->size;
+        uint32_t place = (uint32_t)((entry + (uint64_t)i * stride) % domain->size);
         if (place != last) {
             *order++ = domain->members[place];
         }

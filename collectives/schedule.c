@@ -35,6 +35,14 @@ const char *collective_name(enum collective collective)
     return names[collective];
 }
 
+double collective_busbw_factor(enum collective collective, double ranks)
+{
+    if ((1U << collective) & (FOR_ROOTED | FOR(SENDRECV))) {
+        return 1;
+    }
+    return (collective == COLLECTIVE_ALLREDUCE ? 2 : 1) * (ranks - 1) / ranks;
+}
+
 bool algorithm_supports(const struct kind *algorithm, enum collective collective)
 {
     return ((const struct algorithm *)algorithm)->collectives & (1U << collective);
@@ -176,20 +184,11 @@ static bool lay_out_endpoints(struct schedule *schedule, struct error *error)
     return true;
 }
 
-/* As nccl-tests defines it. */
-static double busbw_factor(const struct schedule *schedule)
-{
-    if (is_rooted(schedule) || schedule->request.collective == COLLECTIVE_SENDRECV) {
-        return 1;
-    }
-    return halves(schedule) * (schedule->ranks - 1.0) / schedule->ranks;
-}
-
 static bool plan(struct schedule *schedule, struct error *error)
 {
     const struct collective_request *request = &schedule->request;
     schedule->ranks = request->layout->count;
-    schedule->facts.busbw_factor = busbw_factor(schedule);
+    schedule->facts.busbw_factor = collective_busbw_factor(request->collective, schedule->ranks);
     schedule->facts.launch_ps = MAX(request->gpu->launch_ps, 0);
     if (!domains_build(request->layout, &schedule->arena, &schedule->domains)) {
         return FAIL_MEMORY(error);

@@ -17,6 +17,8 @@ enum collective {
 };
 
 const char *collective_name(enum collective collective);
+/* busbw over algbw, as nccl-tests defines it. */
+double collective_busbw_factor(enum collective collective, double ranks);
 
 /* The choices of an `algorithm` key. */
 extern const struct kind *const algorithm_kinds[];

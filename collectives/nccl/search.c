@@ -93,8 +93,11 @@ struct nccl_graphs nccl_search(const struct schedule *schedule)
         .nics = many ? domains->fewest_nics : 0,
     };
     struct nccl_graph found = search_rings(&node);
-    struct nccl_graphs graphs = {.ring = split_if_fast(found, generation),
-                                 .rails = MIN(found.orderings, node.nics)};
+    struct nccl_graphs graphs = {.ring = split_if_fast(found, generation), .rails = node.nics};
+    /* A tree of PCIe switches is not alike between all GPUs, and more NICs spread its load. */
+    if (schedule->request.layout->has_nvlink) {
+        graphs.rails = MIN(found.orderings, node.nics);
+    }
 
     /* The search for trees may raise the rate inside the node to twice the network's. */
     graphs.tree = graphs.ring;

@@ -73,14 +73,13 @@ static bool pick_rows(struct validation *run, const char *op)
     return true;
 }
 
-/* busbw over algbw, as nccl-tests defines it. */
 static double bus_factor(const char *op, double ranks)
 {
-    if (op == collective_name(COLLECTIVE_BROADCAST) || op == collective_name(COLLECTIVE_REDUCE) ||
-        op == collective_name(COLLECTIVE_SENDRECV)) {
-        return 1;
+    enum collective kind = 0;
+    while (collective_name(kind) != op) {
+        kind++;
     }
-    return (op == collective_name(COLLECTIVE_ALLREDUCE) ? 2 : 1) * (ranks - 1) / ranks;
+    return collective_busbw_factor(kind, ranks);
 }
 
 /* A comparison with some other cluster would look like an error of the model. */

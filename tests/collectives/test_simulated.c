@@ -51,6 +51,24 @@ static void a_part_filled_node_whose_shards_change_rail_costs_under_a_fifth(void
     CHECK_BETWEEN(number_at(uneven, "time_s") / number_at(uneven, "ops.0.closed_form_s"), 1, 1.2);
 }
 
+/* The one rank without a pair runs ahead, and its sends delay the hand-over by up to a buffer. */
+static void halving_doubling_keeps_its_order_off_a_power_of_two(void)
+{
+    json_t *result = run_op("fabric: {topology: switch, nodes: 31}",
+                            "op: allreduce, algorithm: halving-doubling");
+    double least_s = number_at(result, "ops.0.closed_form_s");
+    CHECK_BETWEEN(number_at(result, "time_s"), least_s, least_s + 1.5 * 400e6 / LINE_BPS);
+}
+
+/* Each ring passes a switch's link to its CPU once, so together they run at that link's rate. */
+static void rings_pass_each_pcie_switch_once(void)
+{
+    json_t *result = run_op("node: {gpus: 8, pcie: {rate: 32GB/s, switches: 4}}\n"
+                            "fabric: {topology: rail, nodes: 2}",
+                            "op: allgather, algorithm: ring, channels: 8");
+    CHECK_BETWEEN(number_at(result, "time_s"), 0.75 * 375e6 / 32e9, 1.03 * 375e6 / 32e9);
+}
+
 static void slices_hide_the_phases_in_the_node(void)
 {
     double local_s = 2 * 7.0 / 8 * 400e6 / 450e9, rails_s = 2 * 3.0 / 4 * 50e6 / LINE_BPS;
@@ -71,4 +89,6 @@ static void pxn_spares_the_spines(void)
 
 TEST_MAIN(TEST(each_algorithm_comes_near_its_closed_form), TEST(a_double_tree_keeps_its_nics_busy),
           TEST(a_part_filled_node_whose_shards_change_rail_costs_under_a_fifth),
-          TEST(slices_hide_the_phases_in_the_node), TEST(pxn_spares_the_spines))
+          TEST(halving_doubling_keeps_its_order_off_a_power_of_two),
+          TEST(rings_pass_each_pcie_switch_once), TEST(slices_hide_the_phases_in_the_node),
+          TEST(pxn_spares_the_spines))
