@@ -284,6 +284,8 @@ static bool plan_nvls(struct schedule *schedule, struct nccl_plan *plan, struct 
                       (many ? costs->nvls.tree_efficiency : 1);
     double turn_s = heads * ps_to_s(costs->nvls.chunk_ps) +
                     turn_bytes * node_trees_local_load(schedule, trees) / link_Bps;
+    /* The channels' threads copy every byte in and out, which binds if there are few of them. */
+    turn_s = fmax(turn_s, turn_bytes / (plan->channels * channel_rate_Bps(schedule, NCCL_SIMPLE)));
     schedule->local_costs =
         (struct hop_costs){costs->nvls.hop_ps, 0, cap_or_none(turn_bytes / trees.lanes / turn_s)};
     schedule->network_costs.delay_ps = costs->protocols[NCCL_SIMPLE].network_hop_ps;
@@ -344,6 +346,14 @@ bool nccl_plan_exchange(struct schedule *schedule, struct nccl_plan *plan, struc
     schedule->network_costs =
         (struct hop_costs){costs->p2p.network_hop_ps + hops->network_hop_ps + ends_ps,
                            wire / costs->p2p.network_efficiency - 1, 0};
+    if (plan->channels_forced) {
+        /* NCCL's own count fills the links. Fewer channels may not, and the peers share them. */
+        double peer_Bps = all_channels * channel_rate_Bps(schedule, protocol) / MAX(peers - 1, 1);
+        struct hop_costs *local = &schedule->local_costs, *network = &schedule->network_costs;
+        local->rate_cap_Bps = cap_or_none(peer_Bps * (1 + local->padding_share));
+        network->rate_cap_Bps =
+            cap_or_none(peer_Bps * (1 + network->padding_share) / plan->channels);
+    }
     struct exchange_setup setup = {
         .via_rail = plan->pxn && schedule->request.layout->has_nvlink,
         .network_channels = many ? plan->channels : 1,

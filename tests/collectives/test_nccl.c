@@ -109,6 +109,18 @@ static void channels_in_the_same_order_cross_a_node_as_one(void)
     CHECK_EQUAL(number_at(result, "ops.0.sent_bytes"), 15.0 * 256 * MIB);
 }
 
+/* The preset's channel moves 30 GB/s. */
+static void two_channels_move_no_more_than_their_threads_can(void)
+{
+    json_t *nvls = run_on("h100", 1, "op: allreduce, size: 600MB, channels: 2");
+    CHECK_CONTAINS(text_at(nvls, "ops.0.algorithm_detail"), "NVLS");
+    CHECK_NEAR(number_at(nvls, "time_s"), 600e6 / 60e9, 0.03);
+    json_t *local = run_on("h100", 1, "op: alltoall, size: 600MB, channels: 2");
+    CHECK_NEAR(number_at(local, "time_s"), 7.0 / 8 * 600e6 / 60e9, 0.03);
+    json_t *remote = run_on("h100", 2, "op: sendrecv, size: 600MB, channels: 1");
+    CHECK_NEAR(number_at(remote, "time_s"), 600e6 / 30e9, 0.03);
+}
+
 static double allgather_s(const char *fabric, const char *op_keys, const char *rest)
 {
     json_t *result = simulate("{node: h100, network: ib-ndr, fabric: {nodes: 4, %s}, workload: "
@@ -155,6 +167,7 @@ TEST_MAIN(TEST(eight_h100s_take_ring_ll_to_1_mib_and_nvls_from_2),
           TEST(nvls_tree_levels_off_at_the_rate_of_the_nics),
           TEST(ll_does_not_hold_a_broadcast_at_each_gpu),
           TEST(channels_in_the_same_order_cross_a_node_as_one),
+          TEST(two_channels_move_no_more_than_their_threads_can),
           TEST(the_user_can_force_each_part_of_the_choice),
           TEST(oversubscription_and_a_slow_nic_show), TEST(ll_spends_half_the_wire_on_flags),
           TEST(the_time_hardly_depends_on_the_chunk))
