@@ -5,7 +5,6 @@
 #include "sim/ports.h"
 
 enum {
-
     DETOUR_HOPS = 2,
     TIMEOUT_ROUND_TRIPS = 8
 };
@@ -72,6 +71,21 @@ static int64_t least_kmin_bytes(const struct engine *engine)
                      engine->control_context.nic_rate_Bps);
 }
 
+/* The most that a round trip waits on idle shared channels: a window up and down, each way,
+ * and one for each further packet of a train. */
+static double back_off_s(const struct engine *engine)
+{
+    double window_s = 0;
+    for (uint32_t i = 0; i < engine->fabric->class_count; i++) {
+        const struct link_class *link = &engine->fabric->classes[i];
+        if (link->channel.enabled) {
+            window_s = fmax(window_s, (double)link->channel.min_window_slots *
+                                          engine->framing.full_bytes / link->rate_Bps);
+        }
+    }
+    return (3 + engine->framing.chunk_packets) * window_s;
+}
+
 void congestion_prepare(struct engine *engine)
 {
     const struct control_kind *control = engine->control;
@@ -97,7 +111,8 @@ void congestion_prepare(struct engine *engine)
     /* A train is acknowledged whole, so its time is part of the trip. */
     double chunk_s =
         engine->framing.chunk_packets * (double)engine->framing.full_bytes / engine->slowest_Bps;
-    int64_t trips_ps = packets_ps(TIMEOUT_ROUND_TRIPS, context->base_rtt_ps + s_to_ps(chunk_s));
+    int64_t trip_ps = context->base_rtt_ps + s_to_ps(chunk_s + back_off_s(engine));
+    int64_t trips_ps = packets_ps(TIMEOUT_ROUND_TRIPS, trip_ps);
     int64_t stated_ps = engine->network->retransmit_timeout_ps;
     engine->timeout_ps = stated_ps >= 0 ? stated_ps : MAX(PS_PER_MS, trips_ps);
 }

@@ -113,6 +113,9 @@ static const char *remedy_for_resends(const struct engine *engine)
         return "the watchdog drops a queue each time that the pauses come back, and does not "
                "remove their cause";
     }
+    if (engine_totals(engine).drops == 0) {
+        return "nothing was lost, so a longer `retransmit_timeout` would resend less";
+    }
     if (network->retransmission != RETRANSMISSION_SELECTIVE) {
         return "`retransmission: selective` would resend only what was lost";
     }

@@ -224,6 +224,19 @@ static void a_shared_channel_carries_what_slotted_aloha_does(void)
     }
 }
 
+static void backing_off_on_an_idle_channel_is_not_taken_for_a_loss(void)
+{
+    struct rig *rig = rig_create("topology=switch nodes=2 rate=1Mbps mtu=100 header=25 "
+                                 "channel.shared=true flow_control=none");
+    for (int64_t i = 0; i < 50; i++) {
+        rig_send(rig, 0, 1, 100)->start_ps = i * PS_PER_S;
+    }
+    rig_run(rig);
+    CHECK_EQUAL(rig->ending, ENDING_IDLE);
+    CHECK_EQUAL(rig->totals.retransmitted_bytes, 0);
+    rig_destroy(rig);
+}
+
 TEST_MAIN(TEST(ranges_agree_with_a_bitmap), TEST(selective_repeat_sends_again_only_what_was_lost),
           TEST(go_back_n_sends_a_round_trip_again_for_each_loss),
           TEST(a_lost_tail_waits_for_a_timer_that_doubles),
@@ -236,4 +249,5 @@ TEST_MAIN(TEST(ranges_agree_with_a_bitmap), TEST(selective_repeat_sends_again_on
           TEST(a_degraded_link_runs_at_its_rate_during_its_window),
           TEST(a_straggler_stretches_only_the_work_inside_its_window),
           TEST(jitter_has_the_mean_and_range_of_its_distribution),
-          TEST(a_shared_channel_carries_what_slotted_aloha_does))
+          TEST(a_shared_channel_carries_what_slotted_aloha_does),
+          TEST(backing_off_on_an_idle_channel_is_not_taken_for_a_loss))
