@@ -130,8 +130,9 @@ static void write_progress(struct document *document, const json_t *op)
 {
     if (field_is(op, "status", "not-started")) {
         write_fact(document, "NOT STARTED",
-                   *field_text(op, "waiting_for") ? field_text(op, "waiting_for")
-                                                  : "the run ended first");
+                   *field_text(op, "waiting_for")
+                       ? phrase(document, "it waits for %s", field_text(op, "waiting_for"))
+                       : "the run ended first");
     } else if (is_unfinished(op)) {
         double whole_bytes = field_number(op, "delivered_bytes");
         const char *arrived = whole_bytes > 0 ? phrase(document, "those that arrived whole hold %s",

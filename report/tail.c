@@ -45,8 +45,9 @@ void write_tail_by_size(struct document *document, const json_t *classes)
         FOR_EACH (class, i, classes) {
             const json_t *spread = field(class, pass == 0 ? "time_s" : "slowdown");
             table_row(&table, false);
+            bool one_size = field_number(class, "min_bytes") == field_number(class, "max_bytes");
             table_cell(&table, joined(document, show_field(class, "min_bytes").text, " to ",
-                                      show_field(class, "max_bytes").text));
+                                      one_size ? "" : show_field(class, "max_bytes").text));
             table_field(&table, class, "count");
             for (size_t r = 0; r < COUNT_OF(percentiles); r++) {
                 table_cell(&table, show(field_number(spread, percentiles[r].path),

@@ -24,8 +24,8 @@ static const char *op_verdict(struct document *document, const json_t *op)
 {
     const char *name = field_text(op, "name");
     if (!field_is(op, "status", "completed")) {
-        return joined(document, phrase(document, "%s did not complete.", name), " ",
-                      sentence(document, field_text(op, "waiting_for")));
+        return phrase(document, "%s did not complete%s.", name,
+                      around(document, "; it waits for ", field_text(op, "waiting_for"), ""));
     }
     const char *text = phrase(document, "%s took %s", name, show_field(op, "time_s").text);
     const char *step = step_phrase(document, op);

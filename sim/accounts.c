@@ -5,6 +5,7 @@
 #include "sim/connection.h"
 #include "sim/ledger.h"
 #include "sim/ports.h"
+#include "sim/survey.h"
 
 struct port_tally {
     int64_t payload_bytes, packets;
@@ -16,6 +17,7 @@ struct tallying {
     struct port_tally adding;
     uint32_t *touched;
     size_t count, capacity;
+    bool unfinished;
 };
 
 static void tally_port(struct tallying *tallying, uint32_t port)
@@ -39,6 +41,15 @@ static bool tally_lane(void *context, uint32_t lane)
     return true;
 }
 
+/* What has left the sender. */
+static struct port_tally tally_of(const struct engine *engine, const struct connection *connection)
+{
+    int64_t unsent_bytes =
+        connection->receiving == NO_INDEX ? 0 : connection->end_offset - connection->next_offset;
+    return (struct port_tally){MAX(connection->payload_bytes - unsent_bytes, 0),
+                               connection->packets - unsent_bytes / engine->framing.mtu_bytes};
+}
+
 static void tally_connection(struct tallying *tallying, const struct connection *connection,
                              struct account_summary *summary)
 {
@@ -59,7 +70,8 @@ static void tally_connection(struct tallying *tallying, const struct connection 
     summary->nvlink_bytes +=
         from_gpu && (!networked || connection->starts_on_nvlink) ? payload_bytes : 0;
     if (!(connection->path.hop & HOP_CHOSEN_ON_THE_WAY)) {
-        tallying->adding = (struct port_tally){connection->payload_bytes, connection->packets};
+        tallying->adding = tally_of(engine, connection);
+        tallying->unfinished |= connection->receiving != NO_INDEX;
         path_visit(engine, &connection->path, false, (struct path_visitor){tallying, tally_lane});
     }
 }
@@ -79,6 +91,10 @@ static void find_busiest(const struct tallying *tallying, struct account_summary
         double time_s = link_wire_bytes(link, (double)tally.payload_bytes,
                                         (double)tally.packets * engine->framing.header_bytes) /
                         link->rate_Bps;
+        if (tallying->unfinished) {
+            /* Some of what was sent is still on its way to this port. */
+            time_s = MIN(time_s, engine_port_totals(engine, port).busy_s);
+        }
         if (time_s > summary->link_bound_s ||
             (time_s == summary->link_bound_s && port < summary->busiest_port)) {
             summary->link_bound_s = time_s;

@@ -48,13 +48,13 @@ static void a_storm_names_its_root_and_victims(void)
 
 static void a_run_that_ended_early_is_marked_and_says_what_it_waits_for(void)
 {
-    CHECK_SHOWS(
-        parse_quoted("{'status':'deadlock','status_text':'no port can send','time_s':1,"
-                     "'network':{'chunk_hops':1},'deadlock':{'cycle':['a->b','b->a']},"
-                     "'ops':[{'name':'x','status':'unfinished','time_s':1,"
-                     "'waiting_for':'gpu4 is paused'},{'name':'y','status':'not-started'}]}"),
-        REPORT_RUN, "PARTIAL RESULT (deadlock)", "No port can send.", "UNFINISHED",
-        "gpu4 is paused", "NOT STARTED", "a->b,");
+    CHECK_SHOWS(parse_quoted("{'status':'deadlock','status_text':'no port can send','time_s':1,"
+                             "'network':{'chunk_hops':1},'deadlock':{'cycle':['a->b','b->a']},"
+                             "'ops':[{'name':'x','status':'unfinished','time_s':1,"
+                             "'waiting_for':'gpu4 is paused'},{'name':'y','status':'not-started',"
+                             "'waiting_for':'the end of x'}]}"),
+                REPORT_RUN, "PARTIAL RESULT (deadlock)", "No port can send.", "UNFINISHED",
+                "gpu4 is paused", "NOT STARTED", "it waits for the end of x", "a->b,");
 }
 
 static void a_run_that_stopped_before_a_deadline_has_not_missed_it(void)
@@ -64,6 +64,19 @@ static void a_run_that_stopped_before_a_deadline_has_not_missed_it(void)
     json_object_set_new(json_at(run, "ops.0"), "deadline_s", json_real(0.003));
     CHECK_SHOWS(run, REPORT_RUN, "unknown: 3 ms allowed, 2 ms so far",
                 "only the 4 flows delivered");
+}
+
+static void a_class_of_one_flow_size_names_it_once(void)
+{
+    json_t *run = sample_run();
+    json_object_set_new(
+        json_at(run, "ops.0.completion"), "by_size",
+        parse_quoted("[{'min_bytes':5,'max_bytes':5},{'min_bytes':20,'max_bytes':30}]"));
+    struct text text = text_report(run, REPORT_RUN);
+    CHECK_CONTAINS(text_chars(&text), "20 B to 30 B");
+    CHECK(!strstr(text_chars(&text), "5 B to 5 B"));
+    text_free(&text);
+    json_decref(run);
 }
 
 static void a_sweep_states_a_fact_of_all_rows_only_if_all_ran(void)
@@ -221,6 +234,7 @@ TEST_MAIN(TEST(an_op_stands_beside_its_closed_form_bounds_and_limit),
           TEST(a_storm_names_its_root_and_victims),
           TEST(a_run_that_ended_early_is_marked_and_says_what_it_waits_for),
           TEST(a_run_that_stopped_before_a_deadline_has_not_missed_it),
+          TEST(a_class_of_one_flow_size_names_it_once),
           TEST(a_sweep_states_a_fact_of_all_rows_only_if_all_ran),
           TEST(a_sweep_stars_the_best_row_of_each_size_and_names_the_crossover),
           TEST(a_validation_gives_each_error_and_the_shortfalls),

@@ -223,6 +223,20 @@ static void the_series_add_up_to_the_bytes_sent(void)
     rig_destroy(rig);
 }
 
+/* The NIC drains 5 MB by the limit, and two paused queues hold a little more. */
+static void an_unfinished_flow_keeps_a_link_busy_only_with_what_it_carried(void)
+{
+    struct rig *rig = rig_create("topology=switch nodes=2 pfc.xoff=100KB time_limit=1ms "
+                                 "kind=slow-nic rank=1 rate=5GB/s");
+    rig_send(rig, 0, 1, 1e9);
+    rig_run(rig);
+    struct account_summary summary;
+    REQUIRE(engine_account_summary(rig->engine, rig->account, &summary));
+    CHECK_TEXT(rig_port(rig, summary.busiest_port).text, "nic0->switch0");
+    CHECK_BETWEEN(summary.link_bound_s * LINE_BPS, 5e6, 5.5e6);
+    rig_destroy(rig);
+}
+
 static void a_time_limit_ends_the_run_there(void)
 {
     struct rig *rig = rig_create("topology=switch nodes=2 time_limit=1ms");
@@ -245,4 +259,6 @@ TEST_MAIN(TEST(a_lone_flow_takes_the_store_and_forward_time_at_every_chunk_size)
           TEST(only_the_networks_buffers_count_as_filling), TEST(acks_do_not_wait_for_whole_trains),
           TEST(a_later_fault_does_not_change_what_was_sent),
           TEST(the_busiest_link_and_the_bounds_follow_from_the_bytes),
-          TEST(the_series_add_up_to_the_bytes_sent), TEST(a_time_limit_ends_the_run_there))
+          TEST(the_series_add_up_to_the_bytes_sent),
+          TEST(an_unfinished_flow_keeps_a_link_busy_only_with_what_it_carried),
+          TEST(a_time_limit_ends_the_run_there))
