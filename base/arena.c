@@ -9,10 +9,10 @@
 
 /* Under AddressSanitizer each allocation has a block of its own, so that its bounds are seen. */
 #ifdef __SANITIZE_ADDRESS__
-#define SHARED_BLOCK_MAX_BYTES 0
+#define SHARED_BLOCK_MAX_BYTES 1
 #elif defined(__has_feature)
 #if __has_feature(address_sanitizer)
-#define SHARED_BLOCK_MAX_BYTES 0
+#define SHARED_BLOCK_MAX_BYTES 1
 #endif
 #endif
 #ifndef SHARED_BLOCK_MAX_BYTES

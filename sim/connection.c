@@ -76,6 +76,7 @@ static bool open_transport(struct engine *engine, struct connection *connection,
     transport->rate_cap_Bps = rate_cap_Bps > 0 ? rate_cap_Bps / connection->parts : HUGE_VAL;
     transport->controlled = controlled;
     transport->acknowledged = acknowledged;
+    engine->uses_acks |= acknowledged;
     transport->reliable = reliable;
     transport->resend.first = transport->early.first = NO_INDEX;
     transport->refused_offset = -1;

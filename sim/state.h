@@ -115,7 +115,7 @@ struct engine {
     uint32_t *hops; /* stored paths: lanes, each path closed by LANE_END */
     size_t hop_count, hop_capacity;
     uint32_t own_lane; /* unguarded and unwired: where a chunk made here came from */
-    bool uses_credits;
+    bool uses_credits, uses_acks;
     bool outgrows_cache; /* so prefetching pays */
 
     double peak_buffer_share;

@@ -34,6 +34,12 @@ struct port_totals engine_port_totals(const struct engine *engine, uint32_t inde
                                 .of_switch = port->of_switch};
 }
 
+double engine_ack_share(const struct engine *engine)
+{
+    double asked_bytes = (double)MAX(engine->network->ack_every, 1) * engine->framing.full_bytes;
+    return engine->uses_acks ? engine->framing.ack_bytes / asked_bytes : 0;
+}
+
 double engine_peak_buffer_share(const struct engine *engine)
 {
     return engine->peak_buffer_share;

@@ -72,3 +72,6 @@ struct storm {
 
 /* For a run that had pauses. False if memory runs out. */
 bool engine_storm(struct engine *engine, struct storm *storm);
+
+/* The bytes of ACK that a byte of data sends back when packets go singly. */
+double engine_ack_share(const struct engine *engine);

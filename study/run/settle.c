@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "sim/survey.h"
 #include "workload/completion.h"
 
 #define STEP 4
@@ -113,6 +114,9 @@ static const char *doubt(const struct study *study, const struct runner *runner)
     if (totals.drops) {
         return "packets were lost";
     }
+    if (engine_ack_share(runner->engine) * (1 - 1 / (double)packets) > MOVING_CHANGE) {
+        return "ACKs load the links, and a chunk gets only one";
+    }
     if (change > MOVING_CHANGE) {
         return "the result was still moving as chunks got smaller";
     }
@@ -187,8 +191,7 @@ static int64_t next_pass(const struct study *study, const struct runner *runner,
     bool calm = is_calm(study, runner);
     bool settled =
         (calm && study->last_change <= CALM_CHANGE) || is_still(study, runner, estimate_bytes);
-    if (study->interrupted || packets_in_chunk(study) <= 1 ||
-        (settled && !has_short_flows(study, runner))) {
+    if (study->interrupted || packets_in_chunk(study) <= 1 || (settled && !doubt(study, runner))) {
         return 0;
     }
     /* Congestion control would need two more passes, which cost as much as being exact. */

@@ -68,6 +68,13 @@ static void passes_do_not_vouch_for_an_op_that_they_cut_alike(void)
     CHECK(is_coarse(result) || number_at(result, "ops.1.time_s") < 1.05 * exact_s);
 }
 
+static void heavy_acks_are_not_thinned_out_in_silence(void)
+{
+    json_t *result = simulate(NETWORK("mtu: 256, ack_size: 128, ack_every: 1")
+                                  SWITCH(4) "workload: [{op: sendrecv, size: 60MB}]");
+    CHECK_NEAR(number_at(result, "time_s"), 60e6 / 256 * (256 + 64 + 128) / LINE_BPS, 0.01);
+}
+
 static void longer_trains_on_nvlink_buy_shorter_ones_on_the_network(void)
 {
     const char *format =
@@ -126,6 +133,7 @@ TEST_MAIN(TEST(a_small_run_uses_single_packets),
           TEST(a_run_with_pauses_does_not_stop_at_a_coarse_pass),
           TEST(a_small_op_beside_a_large_one_keeps_the_chunk_fine),
           TEST(passes_do_not_vouch_for_an_op_that_they_cut_alike),
+          TEST(heavy_acks_are_not_thinned_out_in_silence),
           TEST(longer_trains_on_nvlink_buy_shorter_ones_on_the_network),
           TEST(a_shared_channel_gets_single_packets),
           TEST(a_chunk_that_is_coarse_for_what_happened_says_so),
