@@ -27,6 +27,10 @@ static const char *any_kind(struct random *random, const struct kind *const *kin
 
 static void add_cluster(struct random *random, struct text *yaml)
 {
+    const char *custom =
+        "custom, vertices: [{name: h, count: 6}, {name: leaf, count: 3, kind: "
+        "switch}, {name: spine, count: 2, kind: switch}], links: [{from: h, to: leaf, "
+        "pairing: blocks}, {from: leaf, to: spine, pairing: all}]";
     text_add(yaml, PICK(random, "", "", IDEAL_NODE, "node: {preset: h100, gpus: 4, nics: 4}\n",
                         "node: {gpus: 4, nics: 2, nvlink: {rate: 300GB/s, latency: 1us}}\n",
                         "node: {preset: a100, gpus: 3, nics: 1}\n", "node: gb200\n"));
@@ -37,10 +41,7 @@ static void add_cluster(struct random *random, struct text *yaml)
                      "fat-tree, radix: 8, nodes: 6, oversubscription: 3",
                      "rail, nodes: 6, nodes_per_leaf: 2", "rail, nodes: 4, planes: 2",
                      "rail-only, nodes: 4", "torus, dims: [5]", "torus, dims: [2, 3]",
-                     "torus, dims: [3, 2, 2]",
-                     "custom, vertices: [{name: h, count: 6}, {name: leaf, count: 3, kind: "
-                     "switch}, {name: spine, count: 2, kind: switch}], links: [{from: h, to: leaf, "
-                     "pairing: blocks}, {from: leaf, to: spine, pairing: all}]",
+                     "torus, dims: [3, 2, 2]", custom,
                      "dragonfly, groups: 3, switches_per_group: 2, nodes_per_switch: 1"));
     text_printf(yaml, "placement: %s}\n", PICK(random, "packed", "random"));
 }
