@@ -64,6 +64,8 @@ static const char *read_stream(const char *name)
 
 static _Noreturn void become_shell(const char *line)
 {
+    /* igraph may load OpenBLAS, whose threads would use up a test's limit on address space. */
+    setenv("OPENBLAS_NUM_THREADS", "1", 1);
     int binary_folder = (int)(strrchr(WEFT_BINARY, '/') - WEFT_BINARY);
     setenv("PATH",
            arena_printf(&scratch()->texts, "%.*s:%s", binary_folder, WEFT_BINARY, getenv("PATH")),
