@@ -1,6 +1,6 @@
 #include "sim/cache_lines.h"
 
-#include <stdlib.h>
+#include <sys/mman.h>
 
 void *cache_lines_alloc(struct arena *arena, size_t count, size_t item_size)
 {
@@ -8,23 +8,27 @@ void *cache_lines_alloc(struct arena *arena, size_t count, size_t item_size)
     return bytes ? bytes + -(uintptr_t)bytes % CACHE_LINE_BYTES : NULL;
 }
 
-/* realloc() would lose the alignment. */
+/* realloc() would lose the alignment, and a copy would hold both blocks at once. */
 uint32_t cache_lines_extend(struct pool *pool)
 {
     if (pool->used == pool->capacity) {
-        size_t capacity = 2 * pool->capacity + 64;
-        void *items = capacity < SIZE_MAX / CACHE_LINE_BYTES
-                          ? aligned_alloc(CACHE_LINE_BYTES, capacity * CACHE_LINE_BYTES)
-                          : NULL;
-        if (!items) {
+        size_t old_bytes = pool->capacity * CACHE_LINE_BYTES;
+        size_t bytes = MAX(2 * old_bytes, (size_t)1 << 16);
+        void *items = pool->items ? mremap(pool->items, old_bytes, bytes, MREMAP_MAYMOVE)
+                                  : mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (items == MAP_FAILED) {
             return NO_INDEX;
         }
-        if (pool->items) {
-            memcpy(items, pool->items, pool->capacity * CACHE_LINE_BYTES);
-        }
-        free(pool->items);
         pool->items = items;
-        pool->capacity = capacity;
+        pool->capacity = bytes / CACHE_LINE_BYTES;
     }
     return pool_extend(pool, CACHE_LINE_BYTES);
+}
+
+void cache_lines_free(struct pool *pool)
+{
+    if (pool->items) {
+        munmap(pool->items, pool->capacity * CACHE_LINE_BYTES);
+    }
 }

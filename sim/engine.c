@@ -111,11 +111,12 @@ void engine_destroy(struct engine *engine)
     if (!engine) {
         return;
     }
-    struct pool *pools[] = {&engine->messages, &engine->joins,     &engine->transports,
-                            &engine->ranges,   &engine->telemetry, &engine->chunks};
+    struct pool *pools[] = {&engine->messages, &engine->joins, &engine->transports, &engine->ranges,
+                            &engine->telemetry};
     for (size_t i = 0; i < COUNT_OF(pools); i++) {
         pool_free(pools[i]);
     }
+    cache_lines_free(&engine->chunks);
     events_destroy(&engine->events);
     map_free(&engine->connection_map);
     map_free(&engine->ledger_map);
