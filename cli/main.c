@@ -6,6 +6,7 @@
 
 #include <ev.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -130,6 +131,10 @@ static void *allocate_for_libev(void *memory, long size)
 int main(int argc, char **argv)
 {
     prepare_streams();
+#ifdef M_MMAP_THRESHOLD
+    /* glibc raises this as blocks are freed, so a second pass would grow its arrays by copying. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
     json_set_alloc_funcs(allocate_for_jansson, free);
     ev_set_allocator(allocate_for_libev);
     if (argc < 2) {
