@@ -2,12 +2,6 @@
 #include "tests/support/check.h"
 #include "tests/support/command.h"
 
-/* A sanitizer cannot start under a limit on address space, so it runs with none. */
-static const char *memory_cap(void)
-{
-    return shell(NULL, "ulimit -v 250000; weft --version").code == 0 ? "ulimit -v 250000;" : "";
-}
-
 static void input_past_a_limit_is_refused(void)
 {
     static const char *const cases[][2] = {

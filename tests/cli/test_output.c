@@ -135,15 +135,15 @@ static void output_that_cannot_be_taken_exits_3(void)
                3, "Broken pipe");
 }
 
-/* A sanitizer cannot start under a limit on address space. */
 static void running_out_of_memory_exits_3(void)
 {
-    if (shell(NULL, "ulimit -v 250000; weft --version").code != 0) {
+    const char *cap = memory_cap();
+    if (!cap[0]) {
         CHECK_EXIT(shell(NULL, "grep -q __asan_init '%s'", WEFT_BINARY), 0, "");
         return;
     }
-    CHECK_EXIT(shell(SMALL, "ulimit -v 250000; weft run - --json --flows --set fabric.nodes=600"),
-               3, "out of memory");
+    CHECK_EXIT(shell(SMALL, "%s weft run - --json --flows --set fabric.nodes=600", cap), 3,
+               "out of memory");
 }
 
 static void a_timeline_replaces_neither_the_input_nor_the_result(void)

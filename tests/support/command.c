@@ -108,6 +108,17 @@ struct outcome shell(const char *input, const char *format, ...)
     return outcome;
 }
 
+const char *memory_cap(void)
+{
+    /* Searched for, since builds of igraph differ by hundreds of megabytes in what they load. */
+    for (int start_kb = 20000; start_kb <= 1000000; start_kb += 20000) {
+        if (shell(NULL, "ulimit -v %d; weft --version", start_kb).code == 0) {
+            return arena_printf(&scratch()->texts, "ulimit -v %d;", start_kb + 200000);
+        }
+    }
+    return "";
+}
+
 bool check_exit(struct outcome outcome, int code, const char *message, const char *file,
                 unsigned line)
 {

@@ -17,6 +17,10 @@ struct outcome {
 /* Runs a line in sh, with `input` (or nothing, for NULL) on its standard input. */
 PRINTF_LIKE(2) struct outcome shell(const char *input, const char *format, ...);
 
+/* A shell command, with its semicolon, that leaves weft 200 to 220 MB of address space beyond what
+ * its libraries map. It is "" under a sanitizer, which cannot start with such a limit. */
+const char *memory_cap(void);
+
 /* `weft run - --json FLAGS`, and `weft run NAME --json FLAGS`. Both end the test unless the exit
  * code is 0. */
 json_t *command_run(const char *scenario, const char *flags);
