@@ -43,17 +43,24 @@ static void write_head(struct document *document, const json_t *object)
     text_printf(document->out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n", style);
 }
 
-/* With the flags that a run's result, or a sweep's first, shows it was given. */
+/* With the flags that a run's result, or a sweep's points, show it was given. */
 static const char *run_command(struct document *document, const json_t *object)
 {
-    const json_t *result = field(object, "points") ? field(object, "points.0.result") : object;
+    const json_t *result = field(object, "points") ? NULL : object;
+    bool has_failures = false;
+    FOR_EACH (point, i, field(object, "points")) {
+        if (!result && field_is(point, "status", "completed")) {
+            result = field(point, "result");
+        }
+        has_failures |= field_is(point, "status", "failed");
+    }
     bool explained = false;
     FOR_EACH (op, i, field(result, "ops")) {
         explained |= field(op, "causes") != NULL;
     }
-    return phrase(document, "weft run resolved.yaml%s%s%s", explained ? " --explain" : "",
+    return phrase(document, "weft run resolved.yaml%s%s%s%s", explained ? " --explain" : "",
                   field(result, "flows") ? " --flows" : "",
-                  field(result, "refine") ? " --refine" : "");
+                  field(result, "refine") ? " --refine" : "", has_failures ? " --keep-going" : "");
 }
 
 static void write_reproduction(struct document *document, const json_t *object,

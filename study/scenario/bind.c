@@ -185,22 +185,32 @@ static bool bind_list(struct binder *binder, const struct key *key, struct key_l
     return true;
 }
 
+bool bind_anchor_path(const char **path, const struct source *source, struct arena *arena,
+                      struct error *error)
+{
+    if (**path == '/') {
+        return true;
+    }
+    char *current = source->folder ? NULL : getcwd(NULL, 0);
+    const char *folder = source->folder ? source->folder : current;
+    if (!folder) {
+        return FAIL(error, "the current folder is gone; give an absolute path");
+    }
+    const char *relative = strncmp(*path, "./", 2) == 0 ? *path + 2 : *path;
+    *path = arena_printf(arena, "%s/%s", folder[1] ? folder : "", relative);
+    free(current);
+    return *path || FAIL_MEMORY(error);
+}
+
 static bool anchor_path(struct binder *binder, const char **path, const struct source *source)
 {
     if (!**path) {
         return FAIL(binder->error, "the path is empty; give a file's name");
     }
-    if (**path != '/') {
-        char *current = source->folder ? NULL : getcwd(NULL, 0);
-        const char *folder = source->folder ? source->folder : current;
-        if (!folder) {
-            return FAIL(binder->error, "the current folder is gone; give an absolute path");
-        }
-        const char *relative = strncmp(*path, "./", 2) == 0 ? *path + 2 : *path;
-        *path = arena_printf(binder->arena, "%s/%s", folder[1] ? folder : "", relative);
-        free(current);
+    if (!bind_anchor_path(path, source, binder->arena, binder->error)) {
+        return false;
     }
-    if (!*path || !ARRAY_RESERVE(binder->inputs, binder->input_capacity, binder->input_count + 1)) {
+    if (!ARRAY_RESERVE(binder->inputs, binder->input_capacity, binder->input_count + 1)) {
         return FAIL_MEMORY(binder->error);
     }
     binder->inputs[binder->input_count++] = *path;

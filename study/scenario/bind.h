@@ -18,3 +18,7 @@ struct binding {
 /* Gives `target` its defaults, then the map's values. Errors have their file, line and key. */
 bool bind_tree(const struct key *keys, void *target, const struct tree *map,
                const struct binding *binding, struct arena *arena, struct error *error);
+
+/* Makes a file's path absolute, from the folder of the source in which it was written. */
+bool bind_anchor_path(const char **path, const struct source *source, struct arena *arena,
+                      struct error *error);

@@ -216,8 +216,8 @@ static json_t *begin_result(const struct sweep *sweep, json_t *points, bool inte
     return json_result(json_pack("{s:s*, s:s, s:[], s:o, s:I, s:[], s:O}", "name",
                                  name && name->type == TREE_TEXT ? name->text : NULL, "status",
                                  overall_status(points, interrupted), "warnings", "scenario",
-                                 tree_json(document_root(sweep->document)), "seeds",
-                                 (json_int_t)sweep->seeds, "axes", "points", points));
+                                 sweep_to_json(sweep), "seeds", (json_int_t)sweep->seeds, "axes",
+                                 "points", points));
 }
 
 json_t *sweep_result(const struct sweep *sweep, json_t *points, bool interrupted,

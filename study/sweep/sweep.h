@@ -56,6 +56,9 @@ json_t *sweep_set_json(const struct sweep *sweep, size_t group, uint32_t axes);
 void sweep_describe(const struct sweep *sweep, size_t group, uint32_t axes, bool brief,
                     struct text *text);
 
+/* The experiment as written, with --set applied and its files' paths made absolute. */
+json_t *sweep_to_json(const struct sweep *sweep);
+
 /* One value of an axis, and any YAML, as JSON. Plain numbers and booleans are not quoted. */
 json_t *axis_value_json(const struct axis *axis, size_t place);
 json_t *tree_json(const struct tree *tree);
