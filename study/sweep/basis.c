@@ -3,7 +3,6 @@
 #include "study/sweep/metric.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 struct measure {
@@ -26,26 +25,20 @@ static const struct measure measures[] = {
     {NULL, "GPU count", "gpus", 0, format_count},
 };
 
-struct span {
-    double low, high;
-    bool unequal; /* among rivals, by more than the tolerance */
+enum standing {
+    EQUAL,
+    EQUAL_AMONG_RIVALS, /* but not from one set of conditions to the next */
+    UNEQUAL,
 };
 
-static bool conditions_key(const struct sweep *sweep, uint32_t conditions, const json_t *point,
-                           struct text *key)
+struct span {
+    double low, high;
+    enum standing standing;
+};
+
+static bool is_wide(const struct span *span, const struct measure *measure)
 {
-    for (size_t i = 0; i < sweep->axis_count; i++) {
-        const json_t *value = json_object_get(json_object_get(point, "set"), sweep->axes[i].key);
-        if (value && conditions >> i & 1) {
-            char *text = json_dumps(value, JSON_ENCODE_ANY);
-            if (!text) {
-                return false;
-            }
-            text_printf(key, "%s,", text);
-            free(text);
-        }
-    }
-    return !key->failed;
+    return span->high - span->low > measure->tolerance * span->high;
 }
 
 /* A run has its facts under "fabric", and `weft topo` at the top. */
@@ -55,53 +48,91 @@ static const char *topology_of(const json_t *result)
     return json_get_text(fabric ? fabric : result, "topology");
 }
 
-/* Sets each point beside the first that has the same conditions. */
-static bool measure_points(const struct sweep *sweep, uint32_t conditions, const json_t *points,
-                           struct span *spans, bool *fabrics_differ)
+/* A survey has no conditions, and may hold only some of the points. */
+static const json_t *rival_result(const struct sweep *sweep, uint32_t conditions,
+                                  const json_t *points, size_t slice, size_t rival)
 {
-    json_t *firsts = json_object();
-    bool ok = firsts != NULL;
-    for (size_t p = 0; ok && p < json_array_size(points); p++) {
-        json_t *result = json_object_get(json_array_get(points, p), "result");
-        struct text key = {0};
-        ok = conditions_key(sweep, conditions, json_array_get(points, p), &key);
-        const json_t *first = json_object_get(firsts, text_chars(&key));
-        if (ok && result && !first) {
-            ok = json_object_set(firsts, text_chars(&key), result) == 0;
-        }
-        text_free(&key);
-        *fabrics_differ |= first && result && strcmp(topology_of(first), topology_of(result)) != 0;
-        for (size_t i = 0; i < COUNT_OF(measures); i++) {
-            double value = metric_of(result, measures[i].metric);
-            double other = metric_of(first, measures[i].metric);
-            spans[i].low = fmin(spans[i].low, value);
-            spans[i].high = fmax(spans[i].high, value);
-            *fabrics_differ |= fabs(value - other) > 0;
-            spans[i].unequal |= fabs(value - other) > measures[i].tolerance * fmax(value, other);
-        }
-    }
-    json_decref(firsts);
-    return ok;
+    size_t seeds = sweep->seeds;
+    size_t point =
+        conditions ? sweep_member(sweep, conditions, slice, rival / seeds) * seeds + rival % seeds
+                   : rival;
+    return json_object_get(json_array_get(points, point), "result");
 }
 
-static void add_measures(const struct span *spans, bool unequal, const char *opening,
+/* Widens the spans by one set of conditions, and says whether its fabrics differ. */
+static bool measure_rivals(const struct sweep *sweep, uint32_t conditions, const json_t *points,
+                           size_t slice, struct span *spans)
+{
+    size_t count = json_array_size(points) / sweep_count(sweep, conditions);
+    bool differ = false;
+    const json_t *last = NULL;
+    for (size_t r = 0; r < count; r++) {
+        const json_t *result = rival_result(sweep, conditions, points, slice, r);
+        differ |= last && result && strcmp(topology_of(last), topology_of(result)) != 0;
+        last = result ? result : last;
+    }
+    for (size_t i = 0; i < COUNT_OF(measures); i++) {
+        struct span rivals = {.low = (double)NAN, .high = (double)NAN};
+        for (size_t r = 0; r < count; r++) {
+            double value =
+                metric_of(rival_result(sweep, conditions, points, slice, r), measures[i].metric);
+            rivals.low = fmin(rivals.low, value);
+            rivals.high = fmax(rivals.high, value);
+        }
+        differ |= rivals.high > rivals.low;
+        struct span *all = &spans[i];
+        all->low = fmin(all->low, rivals.low);
+        all->high = fmax(all->high, rivals.high);
+        all->standing = all->standing == UNEQUAL || is_wide(&rivals, &measures[i]) ? UNEQUAL
+                        : is_wide(all, &measures[i]) ? EQUAL_AMONG_RIVALS
+                                                     : EQUAL;
+    }
+    return differ;
+}
+
+static void add_measures(const struct span *spans, enum standing standing, const char *opening,
                          struct text *text)
 {
     const char *separator = opening;
     for (size_t i = 0; i < COUNT_OF(measures); i++) {
         const struct measure *measure = &measures[i];
-        if (isnan(spans[i].low) || spans[i].unequal != unequal) {
+        if (isnan(spans[i].low) || spans[i].standing != standing) {
             continue;
         }
-        text_printf(text, "%s%s (%s", separator, measure->words,
-                    measure->format(spans[i].low).text);
-        if (spans[i].high > spans[i].low) {
-            text_printf(text, " to %s", measure->format(spans[i].high).text);
+        struct label low = measure->format(spans[i].low);
+        struct label high = measure->format(spans[i].high);
+        bool ranges = strcmp(low.text, high.text) != 0;
+        text_printf(text, "%s%s%s", separator == opening && text->length ? " " : "", separator,
+                    measure->words);
+        if (ranges && standing == EQUAL) {
+            text_printf(text, " within %g%%", 100 * measure->tolerance);
         }
-        text_add(text, ")");
+        /* Beside the word "equal", a range that only the conditions cause would read as false. */
+        if (standing != EQUAL_AMONG_RIVALS) {
+            text_printf(text, " (%s%s%s)", low.text, ranges ? " to " : "", ranges ? high.text : "");
+        }
         separator = ", ";
     }
     text_add(text, separator == opening ? "" : ".");
+}
+
+static json_t *basis_sentence(const struct sweep *sweep, uint32_t conditions,
+                              const struct span *spans)
+{
+    struct text opening = {0};
+    for (size_t i = 0; i < sweep->axis_count; i++) {
+        if (conditions >> i & 1 && sweep->axes[i].count > 1) {
+            text_printf(&opening, "%s%s", opening.length ? " and " : "Equal at each value of ",
+                        sweep->axes[i].key);
+        }
+    }
+    text_add(&opening, ": ");
+    struct text text = {.failed = opening.failed};
+    add_measures(spans, EQUAL, "Equal in this comparison: ", &text);
+    add_measures(spans, EQUAL_AMONG_RIVALS, text_chars(&opening), &text);
+    add_measures(spans, UNEQUAL, "Not equal: ", &text);
+    text_free(&opening);
+    return json_take_text(&text);
 }
 
 bool fold_basis(const struct sweep *sweep, uint32_t conditions, const json_t *points,
@@ -112,8 +143,8 @@ bool fold_basis(const struct sweep *sweep, uint32_t conditions, const json_t *po
         spans[i] = (struct span){.low = (double)NAN, .high = (double)NAN};
     }
     bool fabrics_differ = false;
-    if (!measure_points(sweep, conditions, points, spans, &fabrics_differ)) {
-        return false;
+    for (size_t slice = 0; slice < sweep_count(sweep, conditions); slice++) {
+        fabrics_differ |= measure_rivals(sweep, conditions, points, slice, spans);
     }
     if (!fabrics_differ) {
         return true;
@@ -121,16 +152,9 @@ bool fold_basis(const struct sweep *sweep, uint32_t conditions, const json_t *po
     json_t *basis = json_pack("{s:[]}", "equal");
     bool ok = json_put(result, "basis", basis);
     for (size_t i = 0; ok && i < COUNT_OF(measures); i++) {
-        if (measures[i].name && !spans[i].unequal && !isnan(spans[i].low)) {
+        if (measures[i].name && spans[i].standing != UNEQUAL && !isnan(spans[i].low)) {
             ok = json_append(json_object_get(basis, "equal"), json_string(measures[i].name));
         }
     }
-    struct text text = {0};
-    add_measures(spans, false, "Equal in this comparison: ", &text);
-    add_measures(spans, true, text.length ? " Not equal: " : "Not equal: ", &text);
-    json_t *sentence = json_take_text(&text);
-    if (!ok) {
-        json_decref(sentence);
-    }
-    return ok && json_put(basis, "text", sentence);
+    return ok && json_put(basis, "text", basis_sentence(sweep, conditions, spans));
 }

@@ -127,6 +127,14 @@ static void goals_pick_the_cheapest_fast_enough_and_the_fastest_affordable(void)
     CHECK(json_is_null(json_at(hopeless, "comparisons.0.leader")));
 }
 
+static void the_basis_calls_nothing_equal_beside_a_range(void)
+{
+    json_t *sweep = command_run(THINNED, "--set 'sweep.fabric.nodes=[16, 32]' "
+                                         "--set 'sweep.fabric.oversubscription=[1, 2]'");
+    CHECK_CONTAINS(text_at(sweep, "basis.text"),
+                   "(400 Gb/s). Equal at each value of fabric.nodes: GPU count. Not equal: cost");
+}
+
 static void the_pareto_front_leaves_out_what_is_both_dearer_and_slower(void)
 {
     json_t *sweep = command_run(THINNED, "--set 'sweep.fabric.oversubscription=[1, 4]' "
@@ -188,6 +196,7 @@ TEST_MAIN(TEST(student_t_matches_the_tables), TEST(seeds_give_a_mean_a_spread_an
           TEST(a_goal_takes_a_steps_time_and_its_mfu_as_a_share),
           TEST(a_point_that_ends_early_is_never_best),
           TEST(goals_pick_the_cheapest_fast_enough_and_the_fastest_affordable),
+          TEST(the_basis_calls_nothing_equal_beside_a_range),
           TEST(the_pareto_front_leaves_out_what_is_both_dearer_and_slower),
           TEST(the_crossover_of_tree_and_ring_is_where_the_formulas_put_it),
           TEST(overlap_makes_exposed_time_the_metric),
