@@ -84,6 +84,14 @@ static bool luck_could_decide(const struct comparison *comparison)
     return false;
 }
 
+/* Flows that collide by the luck of one seed can make a rival several times slower. */
+static bool was_unlucky(const struct fold *fold, const struct rival *rival)
+{
+    return fold->sweep->seeds == 1 && hashes_among_paths(fold, rival) &&
+           strcmp(json_get_text(json_array_get(fold->groups, rival->group), "binding"),
+                  "congestion") == 0;
+}
+
 static void describe_winner(const struct comparison *comparison, struct text *text)
 {
     const struct fold *fold = comparison->fold;
@@ -120,6 +128,8 @@ static void describe_winner(const struct comparison *comparison, struct text *te
     }
     text_add(text, luck_could_decide(comparison)
                        ? ". ECMP's luck could change that; set run.seeds to find out."
+                   : second && was_unlucky(fold, second)
+                       ? ". That margin depends on ECMP's luck; set run.seeds to measure it."
                        : ".");
 }
 

@@ -184,6 +184,32 @@ static void of_choices_that_tie_the_cheapest_is_recommended(void)
     CHECK_CONTAINS(found, "Choose oversubscription 1.");
 }
 
+/* Within a leaf nothing crosses the uplinks, so a thin fabric loses only by its latency. */
+static void a_much_cheaper_choice_within_5_percent_is_advised_unless_a_goal_says_otherwise(void)
+{
+    const char *scenario = "fabric: {topology: leaf-spine, nodes: 8, nodes_per_leaf: 4}\n"
+                           "network: {rate: 100Gbps, latency: 1us, routing: spray}\n"
+                           "workload: [{name: a, op: send, from: 0, to: 1, size: 1.25MB}]\n"
+                           "sweep:\n  design:\n    full: {fabric.oversubscription: 1}\n"
+                           "    half: {fabric.oversubscription: 2, network.latency: 2.5us}\n"
+                           "    thin: {fabric.oversubscription: 4, network.latency: 9us}\n";
+    CHECK_CONTAINS(written(scenario, ""), "Choose half. It is 2.9% slower than the fastest, full,");
+    CHECK_CONTAINS(written(scenario, "--set goal.minimize=time_s"), "Choose full.<");
+    CHECK_CONTAINS(written(scenario, "--set workload.a.deadline=105.5us"), "Choose full.<");
+}
+
+static void the_luck_of_a_loser_is_a_risk_too(void)
+{
+    const char *scenario = "fabric: {topology: leaf-spine, nodes: 16, nodes_per_leaf: 4}\n"
+                           "workload: [{op: permutation, size: 10MB}]\n"
+                           "sweep: {network: [ib-ndr, roce-400g]}\n";
+    const char *found = written(scenario, "");
+    CHECK_CONTAINS(found, "Choose ib-ndr.");
+    CHECK_CONTAINS(found, "That margin depends on ECMP");
+    CHECK_CONTAINS(found, "Each point ran with one seed");
+    CHECK(!strstr(written(scenario, "--set run.seeds=2"), "with one seed"));
+}
+
 static void the_tail_of_a_few_flows_has_a_point_for_each(void)
 {
     written("fabric: {topology: switch, nodes: 5}\nnetwork: ib-ndr\n"
@@ -268,6 +294,8 @@ TEST_MAIN(TEST(a_storm_is_drawn_with_its_tree_its_links_and_its_series),
           TEST(every_crossover_is_labelled_however_close_they_lie),
           TEST(less_work_is_not_called_best_unless_the_goal_sets_a_limit),
           TEST(of_choices_that_tie_the_cheapest_is_recommended),
+          TEST(a_much_cheaper_choice_within_5_percent_is_advised_unless_a_goal_says_otherwise),
+          TEST(the_luck_of_a_loser_is_a_risk_too),
           TEST(the_tail_of_a_few_flows_has_a_point_for_each),
           TEST(a_short_deep_queue_is_drawn_beside_links_that_are_always_busy),
           TEST(a_repeated_op_shows_its_formula_times_the_count_and_the_flags_that_ran_it),
