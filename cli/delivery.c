@@ -1,5 +1,6 @@
 #include "cli/delivery.h"
 
+#include "base/units.h"
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "study/json.h"
@@ -62,6 +63,12 @@ static bool write_timeline(const char *path, const json_t *result, struct error 
               file_replace(path, (struct content){.text = &text}, error);
     if (ok && left_out) {
         console_note("warning: %s leaves out %zu events, to stay within its size", path, left_out);
+    }
+    double unrecorded = json_get_number(json_object_get(result, "timeline"), "dropped");
+    if (ok && unrecorded > 0) {
+        console_note("warning: %s lacks %s spans, since a run records only a limited number for "
+                     "each op; to see them all, run fewer ops, repeats or micro-batches",
+                     path, format_count(unrecorded).text);
     }
     text_free(&text);
     return ok;

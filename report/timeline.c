@@ -175,9 +175,10 @@ bool report_timeline(const json_t *result, size_t max_bytes, struct text *text, 
     add_spans(&trace, &spans);
     add_counters(&trace, field(result, "series"));
     add_flows(&trace, field(result, "flows"));
-    *left_out =
-        trace.left_out + (size_t)fmin(fmax(field_number(result, "timeline.dropped"), 0), 1e15);
-    text_printf(text, "\n],\"otherData\":{\"left_out\":%zu}}\n", *left_out);
+    *left_out = trace.left_out;
+    text_printf(text, "\n],\"otherData\":{\"left_out\":%.0f}}\n",
+                (double)trace.left_out +
+                    fmin(fmax(field_number(result, "timeline.dropped"), 0), 1e15));
     text->failed |= trace.events.failed;
     text_free(&trace.events);
     return document_finish(&trace.document, error);

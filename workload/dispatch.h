@@ -26,6 +26,8 @@ static inline void job_hold(struct job *job)
 }
 
 void job_release(struct job *job);
+/* Puts the present repeat on the timeline. */
+void job_round_span(struct job *job, int64_t end_ps);
 /* Has done() called, once the present callback is over, and then releases the job. */
 void job_task_done(struct job *job, uint64_t token);
 /* Adds ", in " and the op's name for a task, if it has one. */

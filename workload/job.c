@@ -1,4 +1,4 @@
-/* A job's bookkeeping: its memory, its sends, its timeline and what it has to say afterwards. */
+/* A job's bookkeeping: its memory, its sends and what it has to say afterwards. */
 #include "workload/dispatch.h"
 
 #include "base/array.h"
@@ -89,35 +89,6 @@ void job_delivered(struct job *job, uint32_t record, int64_t payload_bytes, bool
     if (record != NO_INDEX) {
         job->runner->flows[record].end_ps = job_now_ps(job);
     }
-}
-
-bool job_wants_spans(const struct job *job)
-{
-    return job->runner->setup.keep_spans;
-}
-
-void job_span(struct job *job, const char *track, const char *name, int64_t start_ps,
-              int64_t end_ps)
-{
-    struct runner *runner = job->runner;
-    if (!runner->setup.keep_spans) {
-        return;
-    }
-    /* Each item has an equal part of the room, so that a busy one cannot crowd out the rest. */
-    if (runner->span_count == TIMELINE_MAX_SPANS ||
-        job->span_count >= MAX(1, TIMELINE_MAX_SPANS / runner->workload->count)) {
-        runner->dropped_spans++;
-        return;
-    }
-    struct span span = {job->plan->index, arena_printf(&runner->arena, "%s", track),
-                        arena_printf(&runner->arena, "%s", name), start_ps, end_ps};
-    if (!span.track || !span.name ||
-        !ARRAY_RESERVE(runner->spans, runner->span_capacity, runner->span_count + 1)) {
-        job_out_of_memory(job);
-        return;
-    }
-    runner->spans[runner->span_count++] = span;
-    job->span_count++;
 }
 
 void job_name_task(const struct job *job, uint64_t token, struct text *text)

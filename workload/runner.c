@@ -86,7 +86,7 @@ static void end_round(struct job *job)
     const struct item_spec *item = job->plan->item;
     int64_t now_ps = job_now_ps(job);
     job->longest_round_ps = MAX(job->longest_round_ps, now_ps - job->round_start_ps);
-    job_span(job, "op", item->name, job->round_start_ps, now_ps);
+    job_round_span(job, now_ps);
     if (behaviour->end) {
         behaviour->end(job);
     }
@@ -211,7 +211,7 @@ static void settle_ending(struct runner *runner)
             job->end_ps = runner->end_ps = job_now_ps(job);
         }
         if (job->progress == JOB_RUNNING) {
-            job_span(job, "op", job->plan->item->name, job->round_start_ps, job->end_ps);
+            job_round_span(job, job->end_ps);
         }
     }
     if (all_ended) {

@@ -35,7 +35,9 @@ struct job {
     uint32_t account;
     uint32_t leaders_left;
     uint64_t open_tasks;
-    uint32_t span_count;
+    struct span_tally {
+        uint32_t count, last; /* the latter in runner->spans */
+    } round_spans, part_spans;
     struct completion *completion;
     struct meetings *meetings;
     struct text waiting; /* what it is stuck on */
@@ -51,7 +53,7 @@ int64_t job_signal_ps(struct job *job, uint32_t from, uint32_t to);
 
 /* Whether spans are kept in this run; if not, an op need not name them. */
 bool job_wants_spans(const struct job *job);
-/* Adds to the timeline, which drops what does not fit, so keep to a few ranks. Texts are copied. */
+/* Adds a part to the timeline, whose room is limited, so keep to a few ranks. Texts are copied. */
 void job_span(struct job *job, const char *track, const char *name, int64_t start_ps,
               int64_t end_ps);
 

@@ -204,7 +204,8 @@ static void the_timeline_has_ops_and_phases_up_to_its_limit(void)
     size_t per_repeat = json_array_size(json_at(result, "timeline.spans"));
     result = simulate_with((struct run_options){.detail = true}, format, 15000);
     CHECK_EQUAL(json_array_size(json_at(result, "timeline.spans")), 20000);
-    CHECK_EQUAL(number_at(result, "timeline.dropped"), 15000 * per_repeat - 20000);
+    /* One span stands for those that are left out. */
+    CHECK_EQUAL(number_at(result, "timeline.dropped"), 15000 * per_repeat - (20000 - 1));
 }
 
 TEST_MAIN(TEST(small_messages_are_bound_by_latency_and_large_by_bandwidth),
