@@ -54,8 +54,8 @@ static void add_span(struct finder *finder, const char *op, const char *track, c
             return;
         }
         finder->tracks = tracks;
-        tracks[spans->track_count++] =
-            (struct found_track){{op, track, strcmp(track, "op") == 0}, op_order, next};
+        tracks[spans->track_count++] = (struct found_track){
+            {op, track, strcmp(track, "op") == 0, strcmp(track, "omitted") == 0}, op_order, next};
     }
     struct span *items = document_grow(document, spans->items, spans->count, sizeof *items);
     if (items) {

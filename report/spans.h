@@ -14,6 +14,7 @@ struct spans {
     struct track {
         const char *op, *name;
         bool is_op;
+        bool is_omission; /* it spans the time in which parts of the op were not recorded */
     } * tracks;
 };
 

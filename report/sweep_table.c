@@ -1,6 +1,7 @@
 /* The one table of a sweep: a row for each group, with the columns that tell the rows apart. */
 #include "report/groups.h"
 #include "report/sections.h"
+#include "report/shortlist.h"
 #include "report/table.h"
 
 #include <string.h>
@@ -241,7 +242,14 @@ void write_sweep_table(struct document *document, const json_t *sweep)
     table_words(&table, "ran as");
     table_words(&table, "deadline");
     table_words(&table, "");
-    for (size_t g = 0; g < MIN(group_count(sweep), row_limit(document)); g++) {
+    struct shortlist rows = {0};
+    const double *ranks = group_ranks(document, sweep);
+    for (size_t g = 0; ranks && g < group_count(sweep); g++) {
+        shortlist_offer(document, &rows, g, ranks[g]);
+    }
+    shortlist_close(&rows, row_limit(document));
+    for (size_t i = 0; i < rows.kept; i++) {
+        size_t g = rows.items[i].index;
         table_row(&table, group_is_best(sweep, g));
         for (size_t a = 0; a < axis_count(sweep); a++) {
             table_cell(&table, axis_value(document, sweep, a, group_place(sweep, g, a)));
@@ -255,5 +263,8 @@ void write_sweep_table(struct document *document, const json_t *sweep)
         table_cell(&table, remarks(document, sweep, g));
     }
     table_write(&table);
-    write_rest(document, group_count(sweep), row_limit(document));
+    write_paragraph(document, TONE_QUIET,
+                    around(document, "",
+                           shortlist_note(document, &rows, "row", group_ranks_phrase(sweep)),
+                           " points.csv has them all."));
 }

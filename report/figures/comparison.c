@@ -1,6 +1,7 @@
 /* An op's time against its closed form: the comparison, and the gap as a waterfall. */
 #include "report/figures/figures.h"
 #include "report/plot/charts.h"
+#include "report/shortlist.h"
 
 static void add_time_row(struct bar_chart *chart, const char *label, double time_s,
                          const char *colour)
@@ -59,23 +60,27 @@ static void add_row_of_many(struct bar_chart *chart, const json_t *op)
 
 void draw_comparison(struct document *document, const json_t *ops)
 {
-    const json_t *compared[BARS_MAX];
-    size_t count = 0;
+    struct shortlist rows = {0};
     FOR_EACH (op, i, ops) {
-        if (count < BARS_MAX && field_is(op, "status", "completed") && field(op, "closed_form_s")) {
-            compared[count++] = op;
+        if (field_is(op, "status", "completed") && field(op, "closed_form_s")) {
+            shortlist_offer(document, &rows, i, -field_number(op, "time_s"));
         }
     }
-    struct bar_chart chart = {.document = document, .axis = {.title = "time", .unit = UNIT_TIME}};
-    for (size_t i = 0; i < count; i++) {
-        (count == 1 ? add_rows_of_one : add_row_of_many)(&chart, compared[i]);
+    shortlist_close(&rows, BARS_MAX);
+    struct bar_chart chart = {.document = document,
+                              .axis = {.title = "time", .unit = UNIT_TIME},
+                              .note = shortlist_note(document, &rows, "op", "the longest")};
+    const char *name = "";
+    for (size_t i = 0; i < rows.kept; i++) {
+        const json_t *op = json_array_get(ops, rows.items[i].index);
+        (rows.kept == 1 ? add_rows_of_one : add_row_of_many)(&chart, op);
+        name = rows.kept == 1 ? field_text(op, "name") : "";
     }
-    bars_write(
-        &chart, "comparison",
-        phrase(document,
-               "Simulated time%s against the closed form and the bounds. No routing "
-               "can beat the cut bound; the link bound is that of the routes taken.",
-               count == 1 ? around(document, " of ", field_text(compared[0], "name"), "") : ""));
+    bars_write(&chart, "comparison",
+               phrase(document,
+                      "Simulated time%s against the closed form and the bounds. No routing "
+                      "can beat the cut bound; the link bound is that of the routes taken.",
+                      around(document, " of ", name, "")));
 }
 
 void draw_gap(struct document *document, const json_t *op)

@@ -2,13 +2,18 @@
 #include "report/figures/figures.h"
 #include "report/groups.h"
 #include "report/plot/charts.h"
+#include "report/shortlist.h"
+
+static bool has_tail(const json_t *op)
+{
+    return field_number(op, "completion.count") > 1 && field_is(op, "status", "completed");
+}
 
 static void add_tail(struct line_chart *chart, const json_t *op, const char *name)
 {
     struct document *document = chart->document;
     const json_t *completion = field(op, "completion");
-    if (!(field_number(completion, "count") > 1) || !field_is(op, "status", "completed") ||
-        chart->series_count == SERIES_MAX) {
+    if (!has_tail(op)) {
         return;
     }
     double count = field_number(completion, "count");
@@ -46,7 +51,16 @@ void draw_completion(struct document *document, const json_t *object)
         .y = {.title = "flows at least this slow", .unit = UNIT_SHARE, .may_be_log = true},
         .plot_height = 240,
     };
+    struct shortlist ops = {0};
     FOR_EACH (op, i, field(object, "ops")) {
+        if (has_tail(op)) {
+            shortlist_offer(document, &ops, i, -field_number(op, "completion.time_s.max"));
+        }
+    }
+    shortlist_close(&ops, SERIES_MAX);
+    chart.note = shortlist_note(document, &ops, "op", "those with the slowest flows");
+    for (size_t i = 0; i < ops.kept; i++) {
+        const json_t *op = json_array_get(field(object, "ops"), ops.items[i].index);
         add_tail(&chart, op, field_text(op, "name"));
     }
     for (size_t g = 0; group_count(object) <= SERIES_MAX && g < group_count(object); g++) {

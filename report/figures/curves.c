@@ -2,16 +2,21 @@
 #include "report/figures/figures.h"
 #include "report/groups.h"
 #include "report/plot/charts.h"
+#include "report/shortlist.h"
 
 #include <string.h>
+
+#define CROSSOVERS_MAX 8
+#define LEFT_OUT_MAX_NAMES 12
 
 /* The other axes tell apart either the curves of one panel, or the panels. */
 struct plan {
     const json_t *sweep;
     size_t x_axis;
     unsigned curve_axes, panel_axes;
-    size_t curve_count, panel_count;
+    size_t curve_count;
     const char *metric;
+    const double *ranks; /* by group */
 };
 
 /* Numbers the combinations of some axes. */
@@ -25,9 +30,10 @@ static size_t combination_of(const json_t *sweep, size_t group, unsigned axes)
     return number;
 }
 
-static struct plan plan_curves(const json_t *sweep, size_t x_axis)
+static struct plan plan_curves(struct document *document, const json_t *sweep, size_t x_axis)
 {
-    struct plan plan = {sweep, x_axis, 0, 0, 1, 1, plotted_metric(sweep)};
+    struct plan plan = {
+        sweep, x_axis, 0, 0, 1, plotted_metric(sweep), group_ranks(document, sweep)};
     /* Choices first, since they are what a reader compares. */
     for (size_t turn = 0; turn < 2 * axis_count(sweep); turn++) {
         size_t a = turn % axis_count(sweep);
@@ -41,10 +47,54 @@ static struct plan plan_curves(const json_t *sweep, size_t x_axis)
             plan.curve_count *= length;
         } else {
             plan.panel_axes |= 1U << a;
-            plan.panel_count = MIN(plan.panel_count * length, 1000000);
         }
     }
     return plan;
+}
+
+/* The combinations of `axes` that occur in a panel, or in ANY_PANEL, each as its first group. Those
+ * that lead most often come first, and then those that come closest to leading. */
+#define ANY_PANEL SIZE_MAX
+static struct shortlist rank_combinations(struct document *document, const struct plan *plan,
+                                          unsigned axes, size_t panel, size_t most)
+{
+    const json_t *sweep = plan->sweep;
+    struct shortlist list = {0};
+    for (size_t g = 0; g < group_count(sweep); g++) {
+        if (panel != ANY_PANEL && combination_of(sweep, g, plan->panel_axes) != panel) {
+            continue;
+        }
+        size_t number = combination_of(sweep, g, axes);
+        if (number == list.count) {
+            shortlist_offer(document, &list, g, plan->ranks[g]);
+        } else if (number < list.count) {
+            double *rank = &list.items[number].rank;
+            *rank = *rank < 0 && plan->ranks[g] < 0 ? *rank + plan->ranks[g]
+                                                    : fmin(*rank, plan->ranks[g]);
+        }
+    }
+    for (size_t i = 0; !(axes & choice_axes(sweep)) && i < list.count; i++) {
+        list.items[i].rank = !is_sampled(i, list.count, most);
+    }
+    shortlist_close(&list, most);
+    return list;
+}
+
+static const char *ranked_note(struct document *document, const struct plan *plan,
+                               const struct shortlist *list, unsigned axes, const char *noun)
+{
+    const char *names = "";
+    size_t end = MIN(list->count, list->kept + LEFT_OUT_MAX_NAMES);
+    for (size_t i = list->kept; i < end; i++) {
+        const char *name = group_name(document, plan->sweep, list->items[i].index, axes);
+        names = joined(document, names, "; ", shortened(document, name, 56));
+    }
+    return joined(document,
+                  shortlist_note(document, list, noun,
+                                 axes & choice_axes(plan->sweep) ? group_ranks_phrase(plan->sweep)
+                                                                 : "an even spread"),
+                  " ",
+                  around(document, "Left out: ", names, end < list->count ? "; and more." : "."));
 }
 
 static struct point point_of(const struct plan *plan, size_t g, const char *metric)
@@ -109,15 +159,22 @@ static void add_rules(struct line_chart *chart, const struct plan *plan, size_t 
 {
     struct document *document = chart->document;
     const json_t *sweep = plan->sweep;
+    size_t count = 0;
     FOR_EACH (crossover, i, field(sweep, "crossovers")) {
         if (field_is(crossover, "key", field_text(axis_at(sweep, plan->x_axis), "key")) &&
-            is_within(group_at(sweep, group), field(crossover, "where")) && chart->rule_count < 8) {
+            is_within(group_at(sweep, group), field(crossover, "where")) &&
+            count++ < CROSSOVERS_MAX) {
             lines_rule(chart,
                        (struct rule){true, field_number(crossover, "size_bytes"),
                                      phrase(document, "%s from %s",
                                             set_phrase(document, sweep, field(crossover, "to")),
                                             show_roughly(crossover, "size_bytes").text)});
         }
+    }
+    if (count > CROSSOVERS_MAX) {
+        chart->note = joined(
+            document, chart->note, " ",
+            phrase(document, "Marks the first %d of %zu crossovers.", CROSSOVERS_MAX, count));
     }
     const json_t *ops = field(group_result(sweep, group), "ops");
     const json_t *op = json_array_get(ops, 0);
@@ -157,7 +214,28 @@ static bool grows_by_factors(const double *values, size_t count)
     return greatest_step > 1.9 * least_step;
 }
 
-static void draw_panel(struct document *document, const struct plan *plan, size_t panel)
+/* Fills `groups` with the points of the curve that starts at group `first`. */
+static size_t sample_curve(const struct plan *plan, size_t first, size_t groups[CURVE_POINTS_MAX])
+{
+    const json_t *sweep = plan->sweep;
+    unsigned axes = plan->curve_axes | plan->panel_axes;
+    size_t curve = combination_of(sweep, first, axes);
+    size_t length = axis_length(sweep, plan->x_axis);
+    /* A curve over a choice has one best point at most, for which a place is kept. */
+    bool over_choice = choice_axes(sweep) >> plan->x_axis & 1;
+    size_t count = 0;
+    for (size_t g = first; g < group_count(sweep) && count < CURVE_POINTS_MAX; g++) {
+        if (combination_of(sweep, g, axes) == curve &&
+            (is_sampled(group_place(sweep, g, plan->x_axis), length, CURVE_POINTS_MAX - 1) ||
+             (over_choice && group_is_best(sweep, g)))) {
+            groups[count++] = g;
+        }
+    }
+    return count;
+}
+
+/* `first` is the panel's first group. */
+static void draw_panel(struct document *document, const struct plan *plan, size_t first)
 {
     const json_t *sweep = plan->sweep;
     size_t length = MIN(axis_length(sweep, plan->x_axis), AXIS_MAX_TICKS + 1);
@@ -178,50 +256,49 @@ static void draw_panel(struct document *document, const struct plan *plan, size_
               .unit = unit,
               .may_be_log = geometric && unit == UNIT_TIME},
     };
-    size_t groups[SERIES_MAX][CURVE_POINTS_MAX] = {0};
-    size_t counts[SERIES_MAX] = {0};
-    size_t stride = axis_length(sweep, plan->x_axis) / CURVE_POINTS_MAX + 1;
-    for (size_t g = 0; g < group_count(sweep); g++) {
-        size_t curve = combination_of(sweep, g, plan->curve_axes);
-        if (combination_of(sweep, g, plan->panel_axes) == panel && curve < SERIES_MAX &&
-            group_place(sweep, g, plan->x_axis) % stride == 0 && counts[curve] < CURVE_POINTS_MAX) {
-            groups[curve][counts[curve]++] = g;
-        }
+    struct shortlist curves =
+        rank_combinations(document, plan, plan->curve_axes,
+                          combination_of(sweep, first, plan->panel_axes), SERIES_MAX);
+    for (size_t curve = 0; curve < curves.kept; curve++) {
+        size_t groups[CURVE_POINTS_MAX] = {0};
+        size_t count = sample_curve(plan, curves.items[curve].index, groups);
+        add_curve(&chart, plan, groups, count, curve);
     }
-    if (counts[0] == 0) {
-        return;
+    chart.note = ranked_note(document, plan, &curves, plan->curve_axes, "curve");
+    if (axis_length(sweep, plan->x_axis) >= CURVE_POINTS_MAX) {
+        chart.note = joined(document, chart.note, " ",
+                            phrase(document, "A curve is an even sample of its %zu points.",
+                                   axis_length(sweep, plan->x_axis)));
     }
-    for (size_t curve = 0; curve < SERIES_MAX && counts[curve] > 0; curve++) {
-        add_curve(&chart, plan, groups[curve], counts[curve], curve);
-    }
-    add_rules(&chart, plan, groups[0][0]);
-    chart.heading = group_name(document, sweep, groups[0][0], plan->panel_axes);
+    add_rules(&chart, plan, first);
+    chart.heading = group_name(document, sweep, first, plan->panel_axes);
     bool frontier = is_size_axis(sweep, plan->x_axis) && plan->curve_count > 1;
-    lines_write(
-        &chart,
-        unit == UNIT_BYTE_RATE ? "bandwidth"
-        : frontier             ? "frontier"
-                               : "curves",
-        phrase(document, "The %s against %s%s.%s%s", chart.y.title, chart.x.title,
-               around(document, ", for ", chart.heading, ""),
-               seed_count(sweep) > 1 ? " Error bars are 95% confidence intervals over the seeds."
-                                     : "",
-               plan->curve_count > SERIES_MAX ? " Only the first eight curves are drawn." : ""));
+    lines_write(&chart,
+                unit == UNIT_BYTE_RATE ? "bandwidth"
+                : frontier             ? "frontier"
+                                       : "curves",
+                phrase(document, "The %s against %s%s.%s", chart.y.title, chart.x.title,
+                       around(document, ", for ", chart.heading, ""),
+                       seed_count(sweep) > 1
+                           ? " Error bars are 95% confidence intervals over the seeds."
+                           : ""));
 }
 
 void draw_curves(struct document *document, const json_t *sweep, size_t x_axis)
 {
-    struct plan plan = plan_curves(sweep, x_axis);
-    for (size_t panel = 0; panel < MIN(plan.panel_count, FIGURES_MAX); panel++) {
-        draw_panel(document, &plan, panel);
+    struct plan plan = plan_curves(document, sweep, x_axis);
+    if (!plan.ranks) {
+        return;
     }
-    if (plan.panel_count > FIGURES_MAX) {
-        write_paragraph(document, TONE_QUIET,
-                        phrase(document, "These are the first %d of %zu such figures.", FIGURES_MAX,
-                               plan.panel_count));
+    struct shortlist panels =
+        rank_combinations(document, &plan, plan.panel_axes, ANY_PANEL, FIGURES_MAX);
+    for (size_t panel = 0; panel < panels.kept; panel++) {
+        draw_panel(document, &plan, panels.items[panel].index);
     }
+    write_paragraph(document, TONE_QUIET,
+                    ranked_note(document, &plan, &panels, plan.panel_axes, "such figure"));
     bool is_cliff = strcmp(axis_name(sweep, x_axis), "off_node") == 0;
-    if ((is_cliff || is_size_axis(sweep, x_axis)) && plan.panel_count == 1 &&
+    if ((is_cliff || is_size_axis(sweep, x_axis)) && panels.count == 1 &&
         unit_of_key(plan.metric) == UNIT_TIME) {
         plan.metric = is_cliff ? "algbw_Bps" : "busbw_Bps";
         draw_panel(document, &plan, 0);

@@ -7,6 +7,9 @@
 #define BARS_MAX 40   /* rows of them in a figure */
 #define CURVE_POINTS_MAX 200
 
+/* Says that only the first `drawn` of `count` cases, such as "comparison", have such a figure. */
+void write_undrawn(struct document *document, size_t drawn, size_t count, const char *noun);
+
 /* Of a run. */
 void draw_comparison(struct document *document, const json_t *ops);
 void draw_gap(struct document *document, const json_t *op);
@@ -24,6 +27,9 @@ void draw_steps(struct document *document, const json_t *object);
 /* Of a sweep: those that suit what it varies. */
 void draw_sweep(struct document *document, const json_t *sweep);
 void draw_curves(struct document *document, const json_t *sweep, size_t x_axis);
+/* `metric` is the plotted one, or a field of a run. */
+void draw_grid(struct document *document, const json_t *sweep, const size_t axes[2],
+               const char *metric);
 void draw_pareto(struct document *document, const json_t *sweep, const json_t *comparison);
 void draw_scaling(struct document *document, const json_t *sweep);
 

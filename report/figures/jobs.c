@@ -1,12 +1,19 @@
 /* Each job against its time alone. */
 #include "report/figures/figures.h"
 #include "report/plot/charts.h"
+#include "report/shortlist.h"
 
 void draw_jobs(struct document *document, const json_t *jobs)
 {
     struct bar_chart chart = {.document = document, .axis = {.title = "time", .unit = UNIT_TIME}};
-    for (size_t i = 0; i < MIN(json_array_size(jobs), BARS_MAX); i++) {
-        const json_t *job = json_array_get(jobs, i);
+    struct shortlist rows = {0};
+    FOR_EACH (job, i, jobs) {
+        shortlist_offer(document, &rows, i, -field_number(job, "slowdown"));
+    }
+    shortlist_close(&rows, BARS_MAX);
+    chart.note = shortlist_note(document, &rows, "job", "those that are slowed most");
+    for (size_t i = 0; i < rows.kept; i++) {
+        const json_t *job = json_array_get(jobs, rows.items[i].index);
         double time_s = field_number(job, "time_s");
         double solo_s = field_number(job, "solo_s");
         size_t row = bars_row(&chart, field_text(job, "name"),

@@ -2,6 +2,7 @@
 #include "report/figures/figures.h"
 #include "report/groups.h"
 #include "report/plot/charts.h"
+#include "report/shortlist.h"
 
 #define POINTS_MAX 1000
 
@@ -56,12 +57,23 @@ void draw_pareto(struct document *document, const json_t *sweep, const json_t *c
     chart.heading = joined(
         document, set_phrase(document, sweep, field(comparison, "where")), ", ",
         axis == SIZE_MAX ? "" : around(document, "labelled by ", axis_name(sweep, axis), ""));
+    struct shortlist points = {0};
+    FOR_EACH (entry, i, groups) {
+        const json_t *group = group_at(sweep, index_of(entry));
+        shortlist_offer(document, &points, index_of(entry),
+                        field_true(group, "best") ? -2
+                        : field_true(group, "pareto")
+                            ? -1
+                            : !is_sampled(i, json_array_size(groups), POINTS_MAX));
+    }
+    shortlist_close(&points, POINTS_MAX);
+    chart.note = shortlist_note(document, &points, "point", "the front, and a sample of the rest");
     for (int on_front = 1; on_front >= 0; on_front--) {
         lines_series(&chart, on_front
                                  ? (struct series){"Pareto front", BLUE, SHAPE_CIRCLE, .line = true}
                                  : (struct series){"dominated", GREY, .shape = SHAPE_SQUARE});
-        for (size_t i = 0; i < MIN(json_array_size(groups), POINTS_MAX); i++) {
-            size_t g = index_of(json_array_get(groups, i));
+        for (size_t i = 0; i < points.kept; i++) {
+            size_t g = points.items[i].index;
             if (field_true(group_at(sweep, g), "pareto") == on_front) {
                 add_priced_point(&chart, sweep, g, axes_within(sweep, comparison));
             }

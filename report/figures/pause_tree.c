@@ -147,14 +147,11 @@ void draw_pause_tree(struct document *document, const json_t *storm)
     svg_text(&tree.figure, BARS_RIGHT + 17, top + PITCH / 2, TEXT_BOLD,
              json_array_size(tree.victims) > 0 ? "victim flows held here" : "");
     size_t listed = json_array_size(tree.victims);
-    const char *rest = field_number(storm, "victim_count") > (double)listed
-                           ? phrase(document, " The %zu most paused of %s victims are shown.",
+    tree.figure.note = field_number(storm, "victim_count") > (double)listed
+                           ? phrase(document, "The %zu most paused of %s victims are shown.",
                                     listed, show_field(storm, "victim_count").text)
                            : "";
-    figure_write(
-        &tree.figure, "pause-tree",
-        phrase(document,
-               "The pause tree. Each port was paused because of the one that it hangs from. A "
-               "victim is a flow that was held back although it never uses the root.%s",
-               rest));
+    figure_write(&tree.figure, "pause-tree",
+                 "The pause tree. Each port was paused because of the one that it hangs from. A "
+                 "victim is a flow that was held back although it never uses the root.");
 }

@@ -2,6 +2,7 @@
 #include "report/figures/figures.h"
 #include "report/groups.h"
 #include "report/plot/charts.h"
+#include "report/shortlist.h"
 
 void draw_scaling(struct document *document, const json_t *sweep)
 {
@@ -16,10 +17,17 @@ void draw_scaling(struct document *document, const json_t *sweep)
     const json_t *curves = field(sweep, "scaling");
     for (size_t c = 0; c < MIN(json_array_size(curves), FIGURES_MAX); c++) {
         const json_t *rows = field(json_array_get(curves, c), "rows");
-        size_t count = MIN(json_array_size(rows), CURVE_POINTS_MAX);
+        struct shortlist kept = {0};
+        for (size_t r = 0; r < json_array_size(rows); r++) {
+            shortlist_offer(document, &kept, r,
+                            !is_sampled(r, json_array_size(rows), CURVE_POINTS_MAX));
+        }
+        shortlist_close(&kept, CURVE_POINTS_MAX);
+        size_t count = kept.kept;
         double gpus[CURVE_POINTS_MAX];
         struct line_chart chart = {
             .document = document,
+            .note = shortlist_note(document, &kept, "point", "an even spread"),
             .x = {.title = "GPUs",
                   .unit = UNIT_COUNT,
                   .must_be_log = true,
@@ -29,10 +37,10 @@ void draw_scaling(struct document *document, const json_t *sweep)
         for (size_t l = 0; l < COUNT_OF(lines); l++) {
             lines_series(&chart, lines[l].series);
             for (size_t r = 0; r < count; r++) {
-                gpus[r] = field_number(json_array_get(rows, r), "gpus");
-                lines_point(&chart, (struct point){
-                                        .x = gpus[r],
-                                        .y = field_number(json_array_get(rows, r), lines[l].path)});
+                const json_t *row = json_array_get(rows, kept.items[r].index);
+                gpus[r] = field_number(row, "gpus");
+                lines_point(&chart,
+                            (struct point){.x = gpus[r], .y = field_number(row, lines[l].path)});
             }
         }
         chart.heading = set_phrase(document, sweep, field(json_array_get(curves, c), "where"));
@@ -42,4 +50,5 @@ void draw_scaling(struct document *document, const json_t *sweep)
                            "leaves out the communication that grows with the fleet.",
                            around(document, ", for ", chart.heading, "")));
     }
+    write_undrawn(document, FIGURES_MAX, json_array_size(curves), "scaling curve");
 }

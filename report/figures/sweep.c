@@ -1,12 +1,21 @@
-/* Picks a sweep's figures from what it varies; and its bars and grid. */
+/* Picks a sweep's figures from what it varies; and its bars. */
 #include "report/figures/figures.h"
 #include "report/groups.h"
 #include "report/plot/charts.h"
+#include "report/shortlist.h"
 
 #include <string.h>
 
-#define GRID_SIDE_MAX 40
 #define SHARED_AXIS_MAX_RATIO 20
+
+void write_undrawn(struct document *document, size_t drawn, size_t count, const char *noun)
+{
+    if (drawn < count) {
+        write_paragraph(document, TONE_QUIET,
+                        phrase(document, "The figures above cover the first %zu of %s.", drawn,
+                               show_several((double)count, noun).text));
+    }
+}
 
 static void add_interval(struct bar_chart *chart, const json_t *sweep, size_t group, size_t row)
 {
@@ -78,7 +87,8 @@ static double greatest_mean(const json_t *sweep, const json_t *comparison)
 }
 
 /* Draws the comparisons from `first` on that can share an axis, and returns the next. */
-static size_t draw_bars(struct document *document, const json_t *sweep, size_t first)
+static size_t draw_bars(struct document *document, const json_t *sweep, const double *ranks,
+                        size_t first)
 {
     struct bar_chart chart = {.document = document, .axis = metric_axis(document, sweep)};
     const json_t *comparisons = field(sweep, "comparisons");
@@ -94,16 +104,22 @@ static size_t draw_bars(struct document *document, const json_t *sweep, size_t f
             break;
         }
         bars_heading(&chart, set_phrase(document, sweep, field(comparison, "where")));
-        for (size_t i = 0; i < MIN(json_array_size(groups), BARS_MAX); i++) {
-            add_group_bar(&chart, sweep, index_of(json_array_get(groups, i)),
-                          axes_within(sweep, comparison));
+        struct shortlist rows = {0};
+        FOR_EACH (entry, i, groups) {
+            if (index_of(entry) < group_count(sweep)) {
+                shortlist_offer(document, &rows, index_of(entry), ranks[index_of(entry)]);
+            }
         }
+        shortlist_close(&rows, BARS_MAX);
+        for (size_t i = 0; i < rows.kept; i++) {
+            add_group_bar(&chart, sweep, rows.items[i].index, axes_within(sweep, comparison));
+        }
+        /* A comparison that is cut fills its figure alone. */
+        chart.note = shortlist_note(document, &rows, "row", group_ranks_phrase(sweep));
     }
     bars_write(&chart, "choices",
-               phrase(document, "The %s for %s%s; %s is better.", chart.axis.title,
-                      chart.row_count >= BARS_MAX ? "the first rows"
-                      : has_choice(sweep)         ? "each choice"
-                                                  : "each case",
+               phrase(document, "The %s for each %s%s; %s is better.", chart.axis.title,
+                      has_choice(sweep) ? "choice" : "case",
                       *group_binding(sweep, 0) ? ", with what limits it" : "",
                       field_true(sweep, "maximize") ? "more" : "less"));
     return next;
@@ -118,8 +134,23 @@ static void draw_seeds(struct document *document, const json_t *sweep)
     if (strcmp(plotted_metric(sweep), "time_s") == 0) {
         add_interval(&chart, sweep, 0, row);
     }
-    for (size_t seed = 0; seed < MIN(seed_count(sweep), BARS_MAX); seed++) {
-        const json_t *point = group_point(sweep, 0, seed);
+    struct shortlist seeds = {0};
+    double extremes_s[] = {group_metric(sweep, 0, "time_s", "min"),
+                           group_metric(sweep, 0, "time_s", "max")};
+    for (size_t seed = 0; seed < seed_count(sweep); seed++) {
+        double rank = 1;
+        for (size_t e = 0; e < COUNT_OF(extremes_s); e++) {
+            if (field_number(group_point(sweep, 0, seed), "result.time_s") == extremes_s[e]) {
+                extremes_s[e] = (double)NAN;
+                rank = 0;
+            }
+        }
+        shortlist_offer(document, &seeds, seed, rank);
+    }
+    shortlist_close(&seeds, BARS_MAX);
+    chart.note = shortlist_note(document, &seeds, "seed", "the first, the fastest and the slowest");
+    for (size_t i = 0; i < seeds.kept; i++) {
+        const json_t *point = group_point(sweep, 0, seeds.items[i].index);
         bool completed = field_is(point, "status", "completed");
         double time_s = completed ? field_number(point, "result.time_s") : (double)NAN;
         row =
@@ -128,47 +159,6 @@ static void draw_seeds(struct document *document, const json_t *sweep)
         bars_add(&chart, (struct bar){row, BAR_SOLID, 0, time_s, .colour = SKY, .name = "one run"});
     }
     bars_write(&chart, "seeds", "The time under each seed, and the mean of them all.");
-}
-
-static void draw_grid(struct document *document, const json_t *sweep, const size_t axes[2],
-                      const char *metric)
-{
-    bool ranked = strcmp(metric, plotted_metric(sweep)) == 0;
-    struct grid_chart chart = {.document = document,
-                               .row_title = axis_name(sweep, axes[0]),
-                               .column_title = axis_name(sweep, axes[1]),
-                               .value_title = metric_title(document, metric),
-                               .unit = unit_of_key(metric)};
-    if (!grid_start(&chart, MIN(axis_length(sweep, axes[0]), GRID_SIDE_MAX),
-                    MIN(axis_length(sweep, axes[1]), GRID_SIDE_MAX))) {
-        return;
-    }
-    for (size_t row = 0; row < chart.row_count; row++) {
-        chart.row_labels[row] = axis_value(document, sweep, axes[0], row);
-    }
-    for (size_t column = 0; column < chart.column_count; column++) {
-        chart.column_labels[column] = axis_value(document, sweep, axes[1], column);
-    }
-    bool any = false;
-    bool marked = false;
-    for (size_t g = 0; g < group_count(sweep); g++) {
-        size_t row = group_place(sweep, g, axes[0]);
-        size_t column = group_place(sweep, g, axes[1]);
-        struct grid_cell cell = {ranked ? group_metric(sweep, g, metric, "mean")
-                                        : group_mean(sweep, g, WHOLE_RUN, metric),
-                                 group_is_best(sweep, g)};
-        if (row < chart.row_count && column < chart.column_count) {
-            chart.cells[row * chart.column_count + column] = cell;
-            any |= cell.value > 0;
-            marked |= cell.marked;
-        }
-    }
-    if (any) {
-        grid_write(&chart, "grid",
-                   phrase(document, "The %s for each %s and %s.%s", chart.value_title,
-                          chart.row_title, chart.column_title,
-                          marked ? " The best is outlined." : ""));
-    }
 }
 
 /* The axis that is best drawn as a curve's x: message size, else a condition, else the longest. */
@@ -231,12 +221,19 @@ void draw_sweep(struct document *document, const json_t *sweep)
     barred &= !(json_array_size(ops) == 1 && field(ops, "0.step_s") && seed_count(sweep) == 1 &&
                 strcmp(plotted_metric(sweep), "time_s") == 0);
     const json_t *comparisons = field(sweep, "comparisons");
-    for (size_t i = 0, next = 0; barred && i < FIGURES_MAX && next < json_array_size(comparisons);
-         i++) {
-        next = draw_bars(document, sweep, next);
+    size_t count = json_array_size(comparisons);
+    const double *ranks = barred ? group_ranks(document, sweep) : NULL;
+    size_t next = 0;
+    for (size_t i = 0; ranks && i < FIGURES_MAX && next < count; i++) {
+        next = draw_bars(document, sweep, ranks, next);
     }
+    write_undrawn(document, next, ranks ? count : 0, "comparison");
     draw_completion(document, sweep);
-    for (size_t i = 0; i < MIN(json_array_size(comparisons), FIGURES_MAX); i++) {
-        draw_pareto(document, sweep, json_array_get(comparisons, i));
+    size_t priced = 0;
+    FOR_EACH (comparison, i, comparisons) {
+        if (field(comparison, "pareto") && priced++ < FIGURES_MAX) {
+            draw_pareto(document, sweep, comparison);
+        }
     }
+    write_undrawn(document, FIGURES_MAX, priced, "Pareto front");
 }

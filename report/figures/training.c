@@ -2,6 +2,7 @@
 #include "report/figures/figures.h"
 #include "report/groups.h"
 #include "report/plot/charts.h"
+#include "report/shortlist.h"
 
 static void stack(struct bar_chart *chart, struct bar *bar, const char *name, const char *colour,
                   double time_s, double step_s)
@@ -19,6 +20,11 @@ static void stack(struct bar_chart *chart, struct bar *bar, const char *name, co
     }
 }
 
+static bool is_step(const json_t *op)
+{
+    return field_number(op, "step_s") > 0;
+}
+
 static void add_step(struct bar_chart *chart, const json_t *op, const char *label, bool best)
 {
     static const struct {
@@ -26,9 +32,6 @@ static void add_step(struct bar_chart *chart, const json_t *op, const char *labe
     } kinds[] = {{"tensor", GREEN}, {"pipeline", PURPLE}, {"data", ORANGE}, {"expert", VERMILION}};
     double step_s = field_number(op, "step_s");
     double steps = repeat_count(op);
-    if (!(step_s > 0) || chart->row_count == BARS_MAX) {
-        return;
-    }
     struct bar bar = {.row = bars_row(chart, label, show(step_s, UNIT_TIME).text, best)};
     stack(chart, &bar, "compute", BLUE, field_number(op, "compute_s") / steps, step_s);
     stack(chart, &bar, "pipeline bubble", PALE, field_number(op, "bubble_s") / steps, step_s);
@@ -42,13 +45,15 @@ static void add_step(struct bar_chart *chart, const json_t *op, const char *labe
     }
 }
 
+static bool is_trace(const json_t *op)
+{
+    return field(op, "trace") && field_is(op, "status", "completed") &&
+           field_number(op, "compute_s") > 0;
+}
+
 static void add_trace(struct bar_chart *chart, const json_t *op, const char *label, bool best)
 {
     double time_s = field_number(op, "time_s");
-    if (!field(op, "trace") || !field_is(op, "status", "completed") ||
-        !(field_number(op, "compute_s") > 0) || chart->row_count == BARS_MAX) {
-        return;
-    }
     struct bar bar = {.row = bars_row(chart, label, show(time_s, UNIT_TIME).text, best)};
     stack(chart, &bar, "compute", BLUE, field_number(op, "compute_s"), time_s);
     stack(chart, &bar, "exposed", ORANGE, field_number(op, "exposed_s"), time_s);
@@ -56,20 +61,43 @@ static void add_trace(struct bar_chart *chart, const json_t *op, const char *lab
 
 typedef void op_adder(struct bar_chart *chart, const json_t *op, const char *label, bool best);
 
-/* Offers each op of a run, or of each group of a sweep. */
-static void add_ops(struct bar_chart *chart, const json_t *object, op_adder *add)
+struct row {
+    const json_t *op;
+    size_t group; /* SIZE_MAX in a run */
+};
+
+/* A row for each op that applies, of a run or of each group of a sweep. */
+static void add_ops(struct bar_chart *chart, const json_t *object,
+                    bool (*applies)(const json_t *op), op_adder *add)
 {
     struct document *document = chart->document;
-    FOR_EACH (op, i, field(object, "ops")) {
-        add(chart, op, field_text(op, "name"), false);
-    }
-    for (size_t g = 0; g < group_count(object); g++) {
-        const json_t *ops = field(group_result(object, g), "ops");
-        FOR_EACH (op, i, ops) {
-            const char *name = json_array_size(ops) > 1 ? field_text(op, "name") : "";
-            add(chart, op, joined(document, group_name(document, object, g, ALL_AXES), ": ", name),
-                group_is_best(object, g));
+    bool is_sweep = group_count(object) > 0;
+    const double *ranks = group_ranks(document, object);
+    struct shortlist list = {0};
+    struct row *rows = NULL;
+    for (size_t g = 0; ranks && g < MAX(group_count(object), 1); g++) {
+        FOR_EACH (op, i, field(is_sweep ? group_result(object, g) : object, "ops")) {
+            if (!applies(op)) {
+                continue;
+            }
+            rows = document_grow(document, rows, list.count, sizeof *rows);
+            if (!rows) {
+                return;
+            }
+            rows[list.count] = (struct row){op, is_sweep ? g : SIZE_MAX};
+            shortlist_offer(document, &list, list.count, ranks[g]);
         }
+    }
+    shortlist_close(&list, BARS_MAX);
+    chart->note = shortlist_note(document, &list, "row", group_ranks_phrase(object));
+    for (size_t i = 0; rows && i < list.kept; i++) {
+        const struct row *row = &rows[list.items[i].index];
+        const char *name = field_text(row->op, "name");
+        if (is_sweep) {
+            name = joined(document, group_name(document, object, row->group, ALL_AXES), ": ",
+                          field(group_result(object, row->group), "ops.1") ? name : "");
+        }
+        add(chart, row->op, name, group_is_best(object, row->group));
     }
 }
 
@@ -78,14 +106,14 @@ void draw_steps(struct document *document, const json_t *object)
     struct bar_chart chart = {.document = document,
                               .axis = {.title = "time of one step", .unit = UNIT_TIME}};
     const char *seed = seed_count(object) > 1 ? ", under the first seed" : "";
-    add_ops(&chart, object, add_step);
+    add_ops(&chart, object, is_step, add_step);
     bars_write(&chart, "step",
                phrase(document,
                       "Where a training step's time goes%s. Traffic counts only where compute does "
                       "not hide it.",
                       seed));
     chart = (struct bar_chart){.document = document, .axis = {.title = "time", .unit = UNIT_TIME}};
-    add_ops(&chart, object, add_trace);
+    add_ops(&chart, object, is_trace, add_trace);
     bars_write(&chart, "trace",
                phrase(document,
                       "Where a trace's time goes%s: the compute of its busiest rank, and the "

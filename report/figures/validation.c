@@ -1,10 +1,11 @@
 /* Measured against simulated: time, bus bandwidth and error over message size. */
 #include "report/figures/figures.h"
 #include "report/plot/charts.h"
+#include "report/shortlist.h"
 
 #include <string.h>
 
-#define OPS_MAX 7
+#define OPS_MAX 16 /* more than there are collectives */
 #define POINTS_MAX 400
 
 struct curve {
@@ -50,11 +51,18 @@ static void draw_plot(struct document *document, const json_t *rows, const char 
         .heading = op,
         .plot_height = 240,
     };
+    size_t total = 0;
+    FOR_EACH (row, i, rows) {
+        total += field_is(row, "op", op);
+    }
+    if (total > POINTS_MAX) {
+        chart.note = phrase(document, "Shows %d of %zu rows: an even spread.", POINTS_MAX, total);
+    }
     for (size_t c = 0; c < COUNT_OF(plot->curves) && plot->curves[c].path; c++) {
         lines_series(&chart, plot->curves[c].series);
         size_t count = 0;
         FOR_EACH (row, i, rows) {
-            if (field_is(row, "op", op) && count++ < POINTS_MAX) {
+            if (field_is(row, "op", op) && is_sampled(count++, total, POINTS_MAX)) {
                 lines_point(&chart, (struct point){.x = field_number(row, "size_bytes"),
                                                    .y = field_number(row, plot->curves[c].path)});
             }

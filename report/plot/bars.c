@@ -116,7 +116,8 @@ void bars_write(struct bar_chart *chart, const char *stem, const char *caption)
     double right = FIGURE_WIDTH - FIGURE_MARGIN - fmax(note_width + 12, 20);
     axis_fit(chart->document, &chart->axis, left, fmax(right, left + 100));
 
-    struct figure figure = {.document = chart->document, .height = FIGURE_MARGIN};
+    struct figure figure = {
+        .document = chart->document, .height = FIGURE_MARGIN, .note = chart->note};
     draw_legend(&figure, &chart->legend, fmin(left, 160));
     double pitch = chart->row_count > 12 ? 20 : 28;
     double top = figure.height;

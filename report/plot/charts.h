@@ -1,5 +1,5 @@
 /* Three kinds of chart. Each is filled and then written; one with nothing to show is not. Their
- * strings must last until then. */
+ * strings must last until then. A `note`, which may be NULL, says what the chart leaves out. */
 #pragma once
 
 #include "report/plot/axis.h"
@@ -9,6 +9,7 @@ struct bar_chart {
     struct document *document;
     struct axis axis;
     struct legend legend;
+    const char *note;
     bool stepped; /* joins each row's end to the next row, as in a waterfall */
     size_t row_count, bar_count;
     struct bar_row {
@@ -52,6 +53,7 @@ struct line_chart {
     struct document *document;
     struct axis x, y;
     struct legend legend;
+    const char *note;
     const char *heading; /* tells it from others of its kind; may be NULL */
     double plot_height;  /* 0 for the usual */
     size_t series_count, rule_count;
@@ -83,7 +85,7 @@ struct grid_chart {
     const char **row_labels;
     const char **column_labels; /* if empty, the columns divide the time from 0 to `duration_s` */
     double duration_s;
-    const char *row_title, *column_title, *value_title;
+    const char *row_title, *column_title, *value_title, *note;
     enum unit unit;
     enum ramp ramp;
     double full_value; /* the darkest, with 0 the palest; if 0, the values' own range */

@@ -281,7 +281,8 @@ void lines_write(struct line_chart *chart, const char *stem, const char *caption
     if (point_count == 0 || !room) {
         return;
     }
-    struct figure figure = {.document = chart->document, .height = FIGURE_MARGIN};
+    struct figure figure = {
+        .document = chart->document, .height = FIGURE_MARGIN, .note = chart->note};
     if (chart->heading && *chart->heading) {
         svg_text(&figure, 70, figure.height + LINE_HEIGHT / 2, TEXT_BOLD,
                  shortened(chart->document, chart->heading, 80));

@@ -32,9 +32,29 @@ static void add_svg(struct text *out, const struct figure *figure, const char *c
     out->failed |= figure->body.failed;
 }
 
+/* Inside the figure, since its own file has no caption. */
+static void draw_note(struct figure *figure)
+{
+    const char *rest = figure->note ? figure->note : "";
+    figure->height += *rest ? 4 : 0;
+    while (*rest) {
+        size_t size = 0;
+        const char *line = "";
+        for (size_t columns = 130; size == 0 || text_width(line) > FIGURE_WIDTH - 2 * FIGURE_MARGIN;
+             columns -= 10) {
+            size = wrapped_size(rest, columns);
+            line = phrase(figure->document, "%.*s", (int)size, rest);
+        }
+        svg_text(figure, FIGURE_MARGIN, figure->height + LINE_HEIGHT / 2, TEXT_GREY, line);
+        figure->height += LINE_HEIGHT;
+        rest += size + strspn(rest + size, " ");
+    }
+}
+
 void figure_write(struct figure *figure, const char *stem, const char *caption)
 {
     struct document *document = figure->document;
+    draw_note(figure);
     struct text *file = add_file(document, stem, "svg");
     if (file) {
         add_svg(file, figure, caption);

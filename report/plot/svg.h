@@ -27,7 +27,8 @@ const char *series_colour(size_t index);
 struct figure {
     struct document *document;
     struct text body;
-    double height; /* so far; parts are added below it */
+    double height;    /* so far; parts are added below it */
+    const char *note; /* what it leaves out, written at its foot; may be NULL */
 };
 
 /* Puts the figure on the page and into `stem`.svg, and frees it. */
