@@ -356,12 +356,25 @@ static void impossible_steps_are_refused_with_their_key(void)
     }
 }
 
+static void buckets_and_stages_add_up_to_the_gradients(void)
+{
+#define GRADIENTS(keys) STEP("forward: 1ms, algorithm: ring, dp: 4, " keys)
+    CHECK_EQUAL(field(simulate(SWITCH(4) GRADIENTS("gradients: 1GB")), "sent_bytes"), 6e9);
+    CHECK_EQUAL(field(simulate(SWITCH(4) GRADIENTS("gradients: 1000003, bucket: 70kB, "
+                                                   "sharding: optimizer, data_overlap: false")),
+                      "sent_bytes"),
+                6 * 1000003);
+    CHECK_EQUAL(field(simulate(SWITCH(12) GRADIENTS("gradients: 100MB, pp: 3")), "sent_bytes"),
+                6e8);
+}
+
 TEST_MAIN(TEST(memory_does_not_grow_with_the_steps),
           TEST(four_stages_and_eight_micro_batches_take_33_ms_and_48_transfers),
           TEST(the_bubble_is_a_pass_for_each_other_stage_whatever_the_network),
           TEST(a_lone_micro_batch_waits_for_every_transfer),
           TEST(tp_4_and_pp_2_on_32_gpus_make_data_groups_of_4),
           TEST(presets_have_their_published_parameters_and_flops),
+          TEST(buckets_and_stages_add_up_to_the_gradients),
           TEST(sharding_sets_how_often_the_weights_go_round),
           TEST(gradients_that_outlast_the_backward_pass_start_after_its_first_bucket),
           TEST(tensor_groups_reduce_four_times_a_layer_on_nvlink_where_they_fit),

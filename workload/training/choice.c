@@ -47,7 +47,7 @@ static bool try_option(struct collective_request request, struct option *option,
 
 static double calls_in_step(const struct training *training, const struct call *call)
 {
-    return call->times * call->team_count * (double)training->spec->pp;
+    return call->kin_times * call->team_count * (double)training->spec->pp;
 }
 
 /* The lowest closed form among the schedules that the step can afford to simulate. */

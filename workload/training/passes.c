@@ -26,7 +26,7 @@ struct writer {
     struct stage *stage;
     uint32_t layers;
     bool first_stage, last_stage;
-    struct model_part embedding, head; /* zero where the stage has none */
+    struct model_parts parts; /* the embedding and the head are zero where the stage has none */
 
     bool backward, gathers, reduces;
     double times;      /* that a step holds the pass */
@@ -81,11 +81,19 @@ static void add_compute(struct writer *writer, enum action_type type, double flo
     }
 }
 
-static struct action release(struct writer *writer, const struct ledger *ledger,
+/* Buckets differ by a byte at most, and add up to the whole. */
+static double bytes_before(const struct ledger *ledger, uint32_t bucket)
+{
+    double even_bytes = floor(ledger->total_bytes / ledger->buckets);
+    return even_bytes * bucket + fmin(bucket, ledger->total_bytes - even_bytes * ledger->buckets);
+}
+
+static struct action release(struct writer *writer, const struct ledger *ledger, uint32_t bucket,
                              enum collective collective)
 {
     struct call call = {ledger->team, collective,
-                        .bytes = ceil(ledger->total_bytes / ledger->buckets), .merged = 1};
+                        .bytes = bytes_before(ledger, bucket + 1) - bytes_before(ledger, bucket),
+                        .merged = 1};
     return (struct action){ACTION_RELEASE, .call = use_call(writer, call)};
 }
 
@@ -102,16 +110,18 @@ static void add_gather(struct writer *writer, const struct ledger *ledger)
         keep_place_for_gather(writer);
     }
     if (!writer->failed) {
-        writer->actions[writer->prefetch] = release(writer, ledger, COLLECTIVE_ALLGATHER);
+        writer->actions[writer->prefetch] =
+            release(writer, ledger, ledger->current, COLLECTIVE_ALLGATHER);
     }
     add(writer, (struct action){ACTION_AWAIT, .before = writer->prefetch + 1});
     keep_place_for_gather(writer);
 }
 
-static void add_reduction(struct writer *writer, const struct ledger *ledger)
+static void add_reduction(struct writer *writer, const struct ledger *ledger, uint32_t bucket)
 {
     bool sharded = writer->training->spec->sharding != SHARDING_NONE;
-    add(writer, release(writer, ledger, sharded ? COLLECTIVE_REDUCESCATTER : COLLECTIVE_ALLREDUCE));
+    add(writer,
+        release(writer, ledger, bucket, sharded ? COLLECTIVE_REDUCESCATTER : COLLECTIVE_ALLREDUCE));
 }
 
 /* One GPU's share of a part, in whole bytes so that sums of them are exact. */
@@ -137,17 +147,17 @@ static void add_part(struct writer *writer, struct model_part part, uint32_t cou
         if (writer->gathers && !ledger->gathered) {
             add_gather(writer, ledger);
         }
-        double edge_bytes = round(ledger->total_bytes * (ledger->current + 1) / ledger->buckets);
+        double edge_bytes = bytes_before(ledger, ledger->current + 1);
         double reached_bytes = fmin(end_bytes, edge_bytes);
         add_compute(writer, type,
                     part.flops * count * (reached_bytes - ledger->passed_bytes) / bytes);
         ledger->passed_bytes = reached_bytes;
         ledger->gathered = reached_bytes < edge_bytes;
         if (!ledger->gathered) {
-            ledger->current++;
             if (writer->reduces && writer->training->spec->data_overlap) {
-                add_reduction(writer, ledger);
+                add_reduction(writer, ledger, ledger->current);
             }
+            ledger->current++;
         }
     }
 }
@@ -155,7 +165,7 @@ static void add_part(struct writer *writer, struct model_part part, uint32_t cou
 static void add_attention(struct writer *writer, uint32_t layers)
 {
     const struct training *training = writer->training;
-    add_part(writer, training->parts.attention, layers, false);
+    add_part(writer, writer->parts.attention, layers, false);
     add_join(writer, (struct call){TEAM_TENSOR, COLLECTIVE_ALLREDUCE,
                                    .bytes = training->activation_bytes, .merged = layers});
 }
@@ -171,7 +181,7 @@ static void add_mlp(struct writer *writer, uint32_t layers)
                             .bytes = ceil(bytes / (double)spec->tp), .merged = layers};
     exchange.leg = training->expert_loads ? LEG_DISPATCH : LEG_NONE;
     add_join(writer, exchange);
-    add_part(writer, training->parts.mlp, layers, routed);
+    add_part(writer, writer->parts.mlp, layers, routed);
     add_join(writer,
              (struct call){TEAM_TENSOR, COLLECTIVE_ALLREDUCE, .bytes = bytes, .merged = layers});
     exchange.leg = training->expert_loads ? LEG_COMBINE : LEG_NONE;
@@ -180,13 +190,13 @@ static void add_mlp(struct writer *writer, uint32_t layers)
 
 static void add_layers(struct writer *writer, uint32_t merge)
 {
-    add_part(writer, writer->backward ? writer->head : writer->embedding, 1, false);
+    add_part(writer, writer->backward ? writer->parts.head : writer->parts.embedding, 1, false);
     for (uint32_t done = 0; done < writer->layers; done += merge) {
         uint32_t layers = MIN(merge, writer->layers - done);
         (writer->backward ? add_mlp : add_attention)(writer, layers);
         (writer->backward ? add_attention : add_mlp)(writer, layers);
     }
-    add_part(writer, writer->backward ? writer->embedding : writer->head, 1, false);
+    add_part(writer, writer->backward ? writer->parts.embedding : writer->parts.head, 1, false);
 }
 
 static void open_ledgers(struct writer *writer)
@@ -196,12 +206,12 @@ static void open_ledgers(struct writer *writer)
     struct ledger *ledgers = writer->ledgers;
     ledgers[LEDGER_DENSE] = (struct ledger){
         .team = TEAM_DATA,
-        .total_bytes = held_bytes(training, training->parts.attention, false) * writer->layers +
-                       held_bytes(training, writer->embedding, false) +
-                       held_bytes(training, writer->head, false)};
+        .total_bytes = held_bytes(training, writer->parts.attention, false) * writer->layers +
+                       held_bytes(training, writer->parts.embedding, false) +
+                       held_bytes(training, writer->parts.head, false)};
     ledgers[LEDGER_EXPERT] = (struct ledger){.team = TEAM_EXPERT_DATA};
     ledgers[routed ? LEDGER_EXPERT : LEDGER_DENSE].total_bytes +=
-        held_bytes(training, training->parts.mlp, routed) * writer->layers;
+        held_bytes(training, writer->parts.mlp, routed) * writer->layers;
     for (struct ledger *ledger = ledgers; ledger < ledgers + LEDGERS; ledger++) {
         if (training->teams[ledger->team].size > 1) {
             ledger->buckets = (uint32_t)ceil(ledger->total_bytes / (double)training->bucket_bytes);
@@ -218,8 +228,8 @@ static double seconds_per_flop(const struct writer *writer)
         return (writer->backward ? 2 : 1) * (double)spec->tokens /
                ((double)spec->tp * training->peak_flops * spec->efficiency);
     }
-    double flops = (training->parts.attention.flops + training->parts.mlp.flops) * writer->layers +
-                   writer->head.flops;
+    double flops = (writer->parts.attention.flops + writer->parts.mlp.flops) * writer->layers +
+                   writer->parts.head.flops;
     return ps_to_s(writer->backward ? spec->backward_ps : spec->forward_ps) / flops;
 }
 
@@ -243,7 +253,7 @@ static void finish_pass(struct writer *writer, enum pass_kind kind)
     const struct training *training = writer->training;
     for (size_t i = 0; writer->reduces && !training->spec->data_overlap && i < LEDGERS; i++) {
         for (uint32_t bucket = 0; bucket < writer->ledgers[i].buckets; bucket++) {
-            add_reduction(writer, &writer->ledgers[i]);
+            add_reduction(writer, &writer->ledgers[i], bucket);
         }
     }
     add(writer, (struct action){ACTION_AWAIT, .before = (uint32_t)writer->count});
@@ -286,6 +296,17 @@ static void write_pass(struct writer *writer, enum pass_kind kind)
     writer->plan->work.other_tasks += writer->times * pass->count * training->stage_size;
 }
 
+/* With no model, whole bytes of `gradients` go to each stage, and half of a GPU's to each part. */
+static void share_gradients(struct writer *writer, uint32_t stage)
+{
+    const struct training_spec *spec = writer->training->spec;
+    int64_t all_bytes = MAX(spec->gradient_bytes, 0);
+    int64_t bytes = all_bytes / spec->pp + (stage < all_bytes % spec->pp);
+    int64_t first_bytes = bytes / spec->tp / 2 * spec->tp;
+    writer->parts.attention = (struct model_part){(double)first_bytes / BYTES_PER_NUMBER, 1};
+    writer->parts.mlp = (struct model_part){(double)(bytes - first_bytes) / BYTES_PER_NUMBER, 1};
+}
+
 static void begin_stage(struct writer *writer, uint32_t index)
 {
     const struct training *training = writer->training;
@@ -294,10 +315,15 @@ static void begin_stage(struct writer *writer, uint32_t index)
     writer->layers = training->layers / stages + (index < training->layers % stages);
     writer->first_stage = index == 0;
     writer->last_stage = index == stages - 1;
-    writer->embedding = writer->first_stage ? training->parts.embedding : (struct model_part){0};
-    writer->head = writer->last_stage ? training->parts.head : (struct model_part){0};
+    writer->parts = training->parts;
+    if (!training->has_model) {
+        share_gradients(writer, index);
+    }
+    writer->parts.embedding =
+        writer->first_stage ? training->parts.embedding : (struct model_part){0};
+    writer->parts.head = writer->last_stage ? training->parts.head : (struct model_part){0};
     if (stages == 1 && training->spec->model.embeddings == EMBEDDINGS_TIED) {
-        writer->head.parameters -= writer->embedding.parameters;
+        writer->parts.head.parameters -= writer->parts.embedding.parameters;
     }
 }
 

@@ -106,6 +106,19 @@ static bool plan_team(struct plan *plan, const struct training *training, const 
     return alone != NULL;
 }
 
+static double kin_times(const struct training *training, uint32_t stage, const struct call *call)
+{
+    if (training->teams[call->team].parallelism != PARALLEL_DATA) {
+        return call->times;
+    }
+    double times = 0;
+    for (const struct call *other = training->stages[stage].calls; other; other = other->next) {
+        times +=
+            other->team == call->team && other->collective == call->collective ? other->times : 0;
+    }
+    return times;
+}
+
 /* `members` is scratch. */
 static bool plan_call(struct plan *plan, const struct training *training, uint32_t stage,
                       struct call *call, uint32_t *members, struct error *error)
@@ -117,6 +130,7 @@ static bool plan_call(struct plan *plan, const struct training *training, uint32
                     "tokens, or smaller activations",
                     size_of(training, call) * call->merged, (double)SIZE_MAX_BYTES);
     }
+    call->kin_times = kin_times(training, stage, call);
     call->team_count = training->stage_size / (call->team == TEAM_ENDS ? 1 : team->size);
     call->by_team = arena_alloc(plan->arena, call->team_count, sizeof *call->by_team);
     if (!call->by_team) {

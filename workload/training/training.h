@@ -65,8 +65,9 @@ struct call {
     enum collective collective;
     enum routing_leg leg;
     double bytes;
-    uint32_t merged; /* how many of that size it stands for */
-    double times;    /* in a step */
+    uint32_t merged;  /* how many of that size it stands for */
+    double times;     /* in a step */
+    double kin_times; /* with those of the buckets that differ from it by a byte */
     struct chosen algorithm;
     struct stand_in stand_in;
     uint32_t team_count;
