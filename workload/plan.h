@@ -91,6 +91,8 @@ struct behaviour {
     bool (*unfinished)(const struct job *job, struct text *text);
     /* Adds a stuck join's, message's or receive's own name, such as "node 17 (all_reduce)". */
     void (*name_task)(const struct job *job, uint64_t token, struct text *text);
+    /* A message has met its receive; each is given by its token. It must issue no task. */
+    void (*met)(struct job *job, uint64_t message, uint64_t receive);
     /* Fields that are known before a run. */
     void (*describe)(const struct plan *plan, const struct findings *findings);
     /* Fields of a job that has started, and may not have ended. */

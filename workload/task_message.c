@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/random.h"
 
 /* A receive may leave out the source (bit 0), the tag (bit 1), both or neither. A waiting message
@@ -18,10 +19,20 @@ struct posting {
     bool is_receive, unmatched, held_back, delivered;
 };
 
+/* A wildcard receive that took a message which another pattern of receive could have had. */
+struct taker {
+    uint64_t token;
+    int64_t round;
+    uint32_t from;
+};
+
 struct mailbox {
     struct pool postings;
     struct map heads; /* of the queues that are not empty */
     uint64_t posted;
+    struct taker *takers; /* the latest for each queue of receives, to explain a stall */
+    size_t taker_count, taker_capacity;
+    struct map taker_by_queue;
 };
 
 static struct posting *posting_at(const struct mailbox *mailbox, uint32_t index)
@@ -123,11 +134,40 @@ static void finish_if_received(struct job *job, uint32_t index)
     }
 }
 
+static void note_taker(struct job *job, const struct posting *message,
+                       const struct posting *receive)
+{
+    struct mailbox *mailbox = job->runner->mailbox;
+    for (unsigned pattern = 0; pattern < PATTERNS; pattern++) {
+        if (pattern == pattern_of(receive)) {
+            continue;
+        }
+        uint64_t key = queue_key(message, pattern, true);
+        uint32_t index = map_get(&mailbox->taker_by_queue, key);
+        if (index == NO_INDEX) {
+            index = (uint32_t)mailbox->taker_count++;
+            if (!ARRAY_RESERVE(mailbox->takers, mailbox->taker_capacity, mailbox->taker_count) ||
+                !map_put(&mailbox->taker_by_queue, key, index)) {
+                job_out_of_memory(job);
+                return;
+            }
+        }
+        mailbox->takers[index] = (struct taker){receive->token, job->round, message->flow.from};
+    }
+}
+
 static void match(struct job *job, uint32_t message_index, uint32_t receive_index)
 {
     struct mailbox *mailbox = job->runner->mailbox;
     struct posting *message = posting_at(mailbox, message_index);
-    message->receive_token = posting_at(mailbox, receive_index)->token;
+    const struct posting *receive = posting_at(mailbox, receive_index);
+    message->receive_token = receive->token;
+    if (pattern_of(receive) != 0) {
+        note_taker(job, message, receive);
+    }
+    if (job->plan->behaviour->met) {
+        job->plan->behaviour->met(job, message->token, receive->token);
+    }
     pool_give(&mailbox->postings, sizeof *message, receive_index);
     if (message->held_back) {
         start_message(job, message_index);
@@ -202,8 +242,18 @@ void message_delivered(struct runner *runner, uint32_t index)
     finish_if_received(job, index);
 }
 
+static const struct taker *taker_for(const struct job *job, const struct posting *receive)
+{
+    const struct mailbox *mailbox = job->runner->mailbox;
+    uint32_t index =
+        map_get(&mailbox->taker_by_queue, queue_key(receive, pattern_of(receive), true));
+    return index != NO_INDEX && mailbox->takers[index].round == job->round ? &mailbox->takers[index]
+                                                                           : NULL;
+}
+
 static void describe(struct job *job, const struct posting *posting)
 {
+    const struct taker *taker = posting->is_receive ? taker_for(job, posting) : NULL;
     struct text *text = &job->waiting;
     const struct flow *flow = &posting->flow;
     text_printf(text, "rank %u", posting->is_receive ? flow->to : flow->from);
@@ -212,6 +262,10 @@ static void describe(struct job *job, const struct posting *posting)
     if (!posting->is_receive) {
         text_printf(text, "has a message of %s that rank %u has not asked for",
                     format_size((double)flow->bytes).text, flow->to);
+    } else if (taker) {
+        text_printf(text, "waits for a message; one that rank %u sent went to a wildcard receive",
+                    taker->from);
+        job_name_task(job, taker->token, text);
     } else if (flow->from == ANY_SOURCE) {
         text_add(text, "waits for a message that no rank has sent");
     } else {
@@ -242,6 +296,8 @@ void mailbox_destroy(struct mailbox *mailbox)
     if (mailbox) {
         pool_free(&mailbox->postings);
         map_free(&mailbox->heads);
+        map_free(&mailbox->taker_by_queue);
+        free(mailbox->takers);
         free(mailbox);
     }
 }

@@ -108,6 +108,31 @@ static void ranks_that_wait_for_each_other_end_with_a_name(void)
     CHECK(mentions(result, "rank 0, in line 3 (in), waits for a message that rank 1 has not sent"));
 }
 
+static void a_stall_names_the_wildcard_that_took_the_message(void)
+{
+    json_t *result = run_text("num_ranks 3\nrank 0 {\nany: recv 8b from -1\none: recv 8b from 1\n"
+                              "one requires any\n}\nrank 1 {\nsend 8b to 0\n}\n"
+                              "rank 2 {\nc: calc 90000\ns: send 8b to 0\ns requires c\n}",
+                              "");
+    CHECK_TEXT(text_at(result, "status"), "stalled");
+    CHECK(mentions(result,
+                   "rank 0, in line 4 (one), waits for a message; one that rank 1 sent went "
+                   "to a wildcard receive, in line 3 (any)"));
+}
+
+static void a_message_that_timing_brings_to_a_smaller_receive_gets_a_warning(void)
+{
+#define SENDS "c: calc 5000\nbig: send 1000b to 1\nbig requires c\nsend 10b to 1\n"
+    json_t *result = run_text(TWO(SENDS, "recv 1000b from 0\nrecv 10b from 0\n"), "");
+    CHECK_CONTAINS(text_at(result, "warnings.0"),
+                   "rank 0's line 4 (big) sent 1000 bytes, which met a receive of 10, rank 1's "
+                   "line 10 (1 such in all)");
+    result = run_text(TWO(SENDS, "recv 1000b from -1\nrecv 10b from -1\n"), "");
+    CHECK_CONTAINS(text_at(result, "warnings.0"), "met a receive of 10");
+    result = run_text(TWO(SENDS, "recv 10b from 0\nrecv 1000b from 0\n"), "");
+    CHECK_EQUAL(json_array_size(json_at(result, "warnings")), 0);
+}
+
 static void a_fault_is_refused_with_its_line(void)
 {
     static const char *const cases[][3] = {
@@ -159,4 +184,6 @@ TEST_MAIN(TEST(a_ring_written_by_hand_takes_the_rings_closed_form),
           TEST(a_wildcard_takes_any_source_and_tag), TEST(ranks_and_nics_pick_the_gpus),
           TEST(comments_case_and_line_endings_change_nothing),
           TEST(ranks_that_wait_for_each_other_end_with_a_name),
+          TEST(a_stall_names_the_wildcard_that_took_the_message),
+          TEST(a_message_that_timing_brings_to_a_smaller_receive_gets_a_warning),
           TEST(a_fault_is_refused_with_its_line), TEST(a_chain_of_any_length_needs_no_stack))

@@ -294,7 +294,7 @@ static bool read_rank(struct reader *reader, const struct text *content)
 static bool read_ranks(struct reader *reader, struct text *content)
 {
     struct trace_builder *builder = &reader->builder;
-    struct trace shape = {"chakra", .gpus_per_rank = 1};
+    struct trace shape = {"chakra", .sizes_must_agree = true, .gpus_per_rank = 1};
     const char **paths;
     bool ok = chakra_find_files(builder, &paths, &shape.rank_count) &&
               trace_start(builder, shape, 0) && chakra_groups_load(builder, &reader->groups);
@@ -313,7 +313,7 @@ static bool prepare(struct plan *plan, const struct file_params *params, struct 
     struct reader reader = {.builder = {plan, params, .error = error}};
     struct trace_builder *builder = &reader.builder;
     bool ok = read_ranks(&reader, content) && chakra_plan_collectives(builder, &reader.groups) &&
-              trace_match(builder, true);
+              trace_match(builder);
     for (enum remark remark = 0; ok && remark < REMARKS; remark++) {
         if (reader.remarked[remark] > 0) {
             warn(&plan->notes, "%s: %s", remarks[remark],

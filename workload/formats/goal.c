@@ -331,7 +331,7 @@ static bool read_schedule(struct reader *reader)
         warn(builder->plan->site->warnings, "%s: %u of the %u ranks have no block, and do nothing",
              builder->plan->item->name, shape.rank_count - blocks, shape.rank_count);
     }
-    return ok && trace_match(builder, false);
+    return ok && trace_match(builder);
 }
 
 static struct reader reader_of(const struct text *content)

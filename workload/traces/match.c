@@ -87,8 +87,7 @@ static bool refuse_lone(const struct trace_builder *builder, const struct end *e
 }
 
 /* The ends of one source, destination and tag, sends first. */
-static bool pair_route(const struct trace_builder *builder, const struct end *ends, size_t count,
-                       bool exact)
+static bool pair_route(const struct trace_builder *builder, const struct end *ends, size_t count)
 {
     const struct trace *trace = builder->trace;
     size_t sends = 0;
@@ -108,7 +107,7 @@ static bool pair_route(const struct trace_builder *builder, const struct end *en
     for (size_t i = 0; i < sends; i++) {
         struct trace_op *send = ends[i].op;
         struct trace_op *receive = ends[sends + i].op;
-        if (receive->amount < send->amount || (exact && receive->amount > send->amount)) {
+        if (!trace_message_fits(trace, send, receive)) {
             return FAIL_OP(builder, trace->programs[ends->to].path, receive,
                            "rank %u's %s receives %" PRId64
                            " bytes, but rank %u's %s sends %" PRId64 "; make the two agree",
@@ -159,7 +158,7 @@ static bool count_wild(const struct trace_builder *builder, const struct end *en
 }
 
 static bool pair_destination(const struct trace_builder *builder, const struct end *ends,
-                             size_t count, bool exact)
+                             size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (is_wild(&ends[i])) {
@@ -170,7 +169,7 @@ static bool pair_destination(const struct trace_builder *builder, const struct e
         while (end < count && by_route(&ends[first], &ends[end]) == 0) {
             end++;
         }
-        if (!pair_route(builder, ends + first, end - first, exact)) {
+        if (!pair_route(builder, ends + first, end - first)) {
             return false;
         }
     }
@@ -201,7 +200,7 @@ static bool count_work(const struct trace_builder *builder, const struct ends *e
     return ok;
 }
 
-bool trace_match(struct trace_builder *builder, bool exact)
+bool trace_match(struct trace_builder *builder)
 {
     struct ends ends = {0};
     bool ok = true;
@@ -215,7 +214,7 @@ bool trace_match(struct trace_builder *builder, bool exact)
         while (end < ends.count && ends.items[end].to == ends.items[first].to) {
             end++;
         }
-        ok = pair_destination(builder, ends.items + first, end - first, exact);
+        ok = pair_destination(builder, ends.items + first, end - first);
     }
     ok = ok && count_work(builder, &ends);
     free(ends.items);

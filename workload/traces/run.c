@@ -1,6 +1,8 @@
 /* Runs a trace: an operation becomes a task once what it needs is done and its lane is free. */
 #include "workload/traces/trace.h"
 
+#include <inttypes.h>
+
 #define TIMELINE_RANKS 4
 
 /* An operation that is ready: in the queue of new ones, a lane's skew heap, or the free list. */
@@ -29,6 +31,9 @@ struct playing {
     const struct trace *trace;
     struct actor *actors;
     struct entry *first_new, *last_new, *free;
+    /* Messages that met a receive of the wrong size, and the tokens of the first such pair. */
+    int64_t misfit_count;
+    uint64_t misfit_send, misfit_receive;
 };
 
 static struct entry *merge(struct entry *a, struct entry *b)
@@ -247,11 +252,43 @@ static void done(struct job *job, uint64_t token)
     advance(playing, actor);
 }
 
+static const struct trace_op *op_of(const struct trace *trace, uint64_t token)
+{
+    return &trace->programs[token >> 32].ops[(uint32_t)token];
+}
+
+/* trace_match() found a receive for every message, but timing decides which ones meet. */
+static void met(struct job *job, uint64_t message, uint64_t receive)
+{
+    struct playing *playing = job->state;
+    const struct trace *trace = playing->trace;
+    if (!trace_message_fits(trace, op_of(trace, message), op_of(trace, receive)) &&
+        playing->misfit_count++ == 0) {
+        playing->misfit_send = message;
+        playing->misfit_receive = receive;
+    }
+}
+
+static void warn_of_misfits(const struct playing *playing)
+{
+    const struct plan *plan = playing->job->plan;
+    const struct trace *trace = playing->trace;
+    const struct trace_op *send = op_of(trace, playing->misfit_send);
+    const struct trace_op *receive = op_of(trace, playing->misfit_receive);
+    warn(plan->site->warnings,
+         "%s: rank %" PRIu64 "'s %s sent %" PRId64 " bytes, which met a receive of %" PRId64
+         ", rank %" PRIu64 "'s %s (%" PRId64 " such in all); messages meet receives in the order "
+         "in which they start, so give each pair a tag of its own",
+         plan->item->name, playing->misfit_send >> 32, trace_op_label(trace, send).text,
+         send->amount, receive->amount, playing->misfit_receive >> 32,
+         trace_op_label(trace, receive).text, playing->misfit_count);
+}
+
 static void name_task(const struct job *job, uint64_t token, struct text *text)
 {
     const struct trace *trace = job->plan->data;
     uint32_t rank = (uint32_t)(token >> 32);
-    text_add(text, trace_op_label(trace, &trace->programs[rank].ops[(uint32_t)token]).text);
+    text_add(text, trace_op_label(trace, op_of(trace, token)).text);
     if (trace_gpu(trace, rank, 0) != rank) {
         text_printf(text, " of the file's rank %u", rank);
     }
@@ -276,12 +313,19 @@ static void report(const struct job *job, const struct findings *findings)
         int64_t open_ps = actor->computing ? job->end_ps - actor->computing_since_ps : 0;
         compute_ps = MAX(compute_ps, actor->compute_ps + open_ps);
     }
+    if (playing && playing->misfit_count) {
+        warn_of_misfits(playing);
+    }
     found_time(findings, "compute_s", compute_ps);
     found_time(findings, "exposed_s", job->end_ps - job->start_ps - compute_ps);
 }
 
-static const struct behaviour behaviour = {
-    .begin = begin, .done = done, .name_task = name_task, .describe = describe, .report = report};
+static const struct behaviour behaviour = {.begin = begin,
+                                           .done = done,
+                                           .name_task = name_task,
+                                           .met = met,
+                                           .describe = describe,
+                                           .report = report};
 
 void trace_finish(struct trace_builder *builder)
 {

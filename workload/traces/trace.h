@@ -67,6 +67,7 @@ struct program {
 struct trace {
     const char *format;
     bool has_lines;
+    bool sizes_must_agree; /* or else a receive may be larger than its message */
     uint32_t rank_count, gpus_per_rank;
     const uint32_t *ranks; /* the fabric's */
     struct program *programs;
@@ -102,8 +103,8 @@ struct trace_builder {
     size_t name_count, name_capacity;
 };
 
-/* Makes `trace`, in the plan's arena, from `format`, `has_lines`, `rank_count` and `gpus_per_rank`.
- * Too many ranks are blamed on `line`. */
+/* Makes `trace`, in the plan's arena, from `format`, `has_lines`, `sizes_must_agree`,
+ * `rank_count` and `gpus_per_rank`. Too many ranks are blamed on `line`. */
 bool trace_start(struct trace_builder *builder, struct trace shape, size_t line);
 void trace_builder_free(struct trace_builder *builder);
 
@@ -125,9 +126,8 @@ struct trace_call *trace_call(struct trace_builder *builder, uint32_t stride, ui
 bool trace_plan_team(struct trace_builder *builder, struct trace_team *team,
                      enum collective collective, int64_t bytes, double times);
 
-/* Refuses sends and receives that do not pair up, and counts their work. With `exact`, a receive
- * larger than its message is refused too. */
-bool trace_match(struct trace_builder *builder, bool exact);
+/* Refuses sends and receives that do not pair up, and counts their work. */
+bool trace_match(struct trace_builder *builder);
 /* Hands the trace to the plan. */
 void trace_finish(struct trace_builder *builder);
 
@@ -141,6 +141,13 @@ struct op_label trace_op_label(const struct trace *trace, const struct trace_op 
 /* An input error at an operation in the file at `path`. */
 #define FAIL_OP(builder, path, op, ...)                                                            \
     FAIL_LINE((builder)->error, path, (builder)->trace->has_lines ? (op)->id : 0, __VA_ARGS__)
+
+static inline bool trace_message_fits(const struct trace *trace, const struct trace_op *send,
+                                      const struct trace_op *receive)
+{
+    return trace->sizes_must_agree ? receive->amount == send->amount
+                                   : receive->amount >= send->amount;
+}
 
 static inline uint32_t trace_gpu(const struct trace *trace, uint32_t rank, uint32_t gpu)
 {
