@@ -7,6 +7,8 @@
 #include "base/random.h"
 #include "base/text.h"
 
+#define NOT_USED ": not used, since "
+
 /* True if the list took ownership of the line. */
 static bool keep(struct warnings *warnings, char *line)
 {
@@ -35,6 +37,24 @@ void warn(struct warnings *warnings, const char *format, ...)
     if (line.failed || !line.chars || !keep(warnings, line.chars)) {
         text_free(&line);
     }
+}
+
+void warn_unused(struct warnings *warnings, const char *why, const char *format, ...)
+{
+    struct text key = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vprintf(&key, format, arguments);
+    va_end(arguments);
+    warnings->failed |= key.failed;
+    warn(warnings, "%s" NOT_USED "%s", text_chars(&key), why);
+    text_free(&key);
+}
+
+size_t unused_key_length(const char *line)
+{
+    const char *end = strstr(line, NOT_USED);
+    return end ? (size_t)(end - line) : 0;
 }
 
 void warnings_free(struct warnings *warnings)

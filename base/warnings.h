@@ -12,4 +12,9 @@ struct warnings {
 
 /* A line that the list already holds is not added again. */
 PRINTF_LIKE(2) void warn(struct warnings *warnings, const char *format, ...);
+/* "KEY: not used, since WHY", with the key's whole path as the format. */
+PRINTF_LIKE(3)
+void warn_unused(struct warnings *warnings, const char *why, const char *format, ...);
+/* The length of the key in such a line; 0 for any other. */
+size_t unused_key_length(const char *line);
 void warnings_free(struct warnings *warnings);

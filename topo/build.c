@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "topo/direct.h"
 #include "topo/placement.h"
 #include "topo/sets.h"
 #include "topo/topology.h"
@@ -60,8 +61,8 @@ const struct key fabric_keys[] = {
     {0},
 };
 
-static bool check_connected(const struct fabric *fabric, bool may_be_split,
-                            struct warnings *warnings, struct error *error)
+static bool check_connected(const struct fabric *fabric, const struct fabric_spec *spec,
+                            bool may_be_split, struct warnings *warnings, struct error *error)
 {
     uint32_t *sets = sets_create(fabric->vertex_count);
     if (!sets) {
@@ -77,7 +78,8 @@ static bool check_connected(const struct fabric *fabric, bool may_be_split,
     }
     free(sets);
     if (rank >= fabric->rank_count) {
-        return true;
+        return !((const struct topology *)spec->topology.kind)->is_written ||
+               warn_of_missing_routes(fabric, warnings) || FAIL_MEMORY(error);
     }
     error_set(
         error, ERROR_INPUT,
@@ -127,11 +129,21 @@ static struct fabric *wire_up(struct draft *draft, const struct fabric_spec *spe
     fabric->has_sharp = draft->wire->sharp;
     fabric->peer_access = draft->node->peer_access;
     fabric->gpu_direct = draft->node->gpu_direct;
+    if (!topology->is_written) {
+        draft_take(draft, MEDIUM_NETWORK);
+    }
     if (!topology->build(draft, spec->topology.params, error)) {
         draft_abandon(draft);
         return NULL;
     }
-    return draft_finish(draft, error);
+    struct warnings *warnings = draft->warnings;
+    fabric = draft_finish(draft, error);
+    if (fabric && topology->is_written && !direct_hosts_forward(fabric, warnings)) {
+        error_set_no_memory(error);
+        fabric_destroy(fabric);
+        return NULL;
+    }
+    return fabric;
 }
 
 static struct fabric *build(struct node_spec *node, struct fabric_spec *spec,
@@ -149,7 +161,7 @@ static struct fabric *build(struct node_spec *node, struct fabric_spec *spec,
     struct draft draft = {.node = node, .wire = wire, .warnings = warnings};
     struct fabric *fabric = wire_up(&draft, spec, error);
     if (fabric && place_ranks(fabric, spec, seed, error) &&
-        check_connected(fabric, may_be_split, warnings, error) &&
+        check_connected(fabric, spec, may_be_split, warnings, error) &&
         scale_to_basis(fabric, spec, error)) {
         return fabric;
     }

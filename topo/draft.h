@@ -43,6 +43,12 @@ uint32_t draft_switch(struct draft *draft, const char *stem, uint32_t number, ui
 /* The NIC through which a GPU from a file reaches the network, made on first use. */
 uint32_t draft_own_nic(struct draft *draft, uint32_t gpu);
 
+/* Notes that links of this medium have the scenario's rate and latency. */
+static inline void draft_take(struct draft *draft, enum medium medium)
+{
+    draft->fabric->taken.rate[medium] = draft->fabric->taken.latency[medium] = true;
+}
+
 uint32_t draft_class(struct draft *draft, struct link_class link);
 /* A link at a NIC has the network's jitter and channel; one between switches has neither. */
 struct link_class network_link(const struct wire_spec *wire, double rate_Bps, bool at_nic);

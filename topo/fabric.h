@@ -73,6 +73,13 @@ struct link {
     uint32_t class_index;
 };
 
+/* What the wiring took from the scenario's `node` and `network`. */
+struct taken {
+    bool rate[MEDIUM_NETWORK + 1], latency[MEDIUM_NETWORK + 1];
+    bool nics;    /* their number, and the PCIe tree */
+    bool domains; /* of several nodes */
+};
+
 struct fabric {
     uint32_t vertex_count, link_count, class_count;
     struct vertex *vertices;
@@ -95,6 +102,8 @@ struct fabric {
     bool peer_access, gpu_direct; /* false: PCIe traffic to a GPU, or a NIC, goes by the CPU */
     /* The network's own setting, which a caller copies here so that layouts count it. */
     int64_t switch_delay_ps;
+
+    struct taken taken;
 
     uint32_t host_id_count; /* node numbers of an edge list; else 0 */
     uint32_t *host_ranks;

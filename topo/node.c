@@ -261,6 +261,8 @@ static void wire_pcie_tree(struct draft *draft, const struct node_spec *node,
 static void wire_nics(struct draft *draft, const struct node_spec *node, struct members *members)
 {
     members->nics = share_of(members->gpus - 1, node->gpus, node->nics) + 1;
+    draft_take(draft, MEDIUM_PCIE);
+    draft->fabric->taken.nics = true;
     members->first_nic = draft->fabric->vertex_count;
     for (uint32_t i = 0; i < (members->one_nic ? 1 : members->nics); i++) {
         struct vertex nic = draft_numbered(draft, VERTEX_NIC, members->number);
@@ -299,6 +301,7 @@ void draft_node(struct draft *draft, const struct node_spec *node, struct node_p
     if (plan->nvswitch == NO_INDEX) {
         plan->nvswitch = add_row(draft, VERTEX_NVSWITCH, is_rack ? NO_INDEX : members.number, 1);
     }
+    draft_take(draft, MEDIUM_NVLINK);
     uint32_t nvlink = draft_class(draft, inner_link(MEDIUM_NVLINK, &node->nvlink));
     for (uint32_t i = 0; i < plan->gpus; i++) {
         draft_link(draft, members.first_gpu + i, plan->nvswitch, nvlink);
@@ -308,6 +311,7 @@ void draft_node(struct draft *draft, const struct node_spec *node, struct node_p
 void draft_nodes(struct draft *draft, uint32_t gpus, struct node_plan plan)
 {
     const struct node_spec *node = draft->node;
+    draft->fabric->taken.domains = true;
     for (uint32_t i = 0; gpus > 0 && !draft_failed(draft); i++) {
         plan.gpus = (uint32_t)MIN(gpus, node->gpus);
         if (i % MAX(node->nodes_per_domain, 1) == 0) {

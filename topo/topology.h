@@ -7,6 +7,7 @@ struct topology {
     struct kind kind;
     /* Fills in computed defaults and wires the draft. Errors carry keys below `fabric`. */
     bool (*build)(struct draft *draft, void *params, struct error *error);
+    bool is_written; /* its links are given one by one, and may join anything */
 };
 
 extern const struct topology switch_topology, leaf_spine_topology, fat_tree_topology, rail_topology,

@@ -35,6 +35,8 @@ static void fill_link(const struct draft *draft, struct link_class *link, bool a
     if (link->medium == MEDIUM_DIRECT) {
         usual = (struct link_class){0};
     }
+    draft->fabric->taken.rate[link->medium] |= link->rate_Bps < 0;
+    draft->fabric->taken.latency[link->medium] |= link->latency_ps < 0;
     if (link->rate_Bps < 0) {
         link->rate_Bps = usual.rate_Bps;
         link->efficiency = link->efficiency > 0 ? link->efficiency : usual.efficiency;

@@ -41,6 +41,12 @@ static const char *const fabrics[] = {
     "fabric: {topology: custom, vertices: [{name: h, count: 4}, {name: s, kind: switch, count: "
     "3}], links: "
     "[{from: h0-1, to: s0-1}, {from: h2-3, to: s2}, {from: s, to: s, parallel: 2}]}",
+    "fabric: {topology: custom, vertices: [{name: h, count: 16}], links: ["
+    "{from: h0-11, to: h4-15, pairing: in-turn}, {from: h12-15, to: h0-3, pairing: in-turn}, "
+    "{from: h0-14, to: h1-15, pairing: in-turn}, {from: h15, to: h0}]}",
+    NVLINK_NODE "fabric: {topology: custom, vertices: [{name: h, count: 5, gpus: 2, nics: 1}, "
+                "{name: s, kind: switch}], links: [{from: h0-3, to: h1-4, pairing: in-turn}, "
+                "{from: h0, to: s}, {from: h4, to: s}]}",
 };
 
 #define MAX_HOPS 24

@@ -12,6 +12,7 @@ struct reading {
     struct draft *draft;
     struct graphml file;
     uint32_t *vertices, *neighbours; /* by node; how many it has, counted up to 2 */
+    bool *is_host;                   /* by node: a GPU with a NIC of its own */
     enum element element;            /* the one being read */
     igraph_integer_t index;
     struct error *error;
@@ -95,7 +96,8 @@ static bool read_node(struct reading *reading, uint32_t *guessed)
         draft->no_memory |= !vertex.note;
     }
     uint32_t added = reading->vertices[reading->index] = draft_add(draft, vertex);
-    if (kind == VERTEX_GPU && word != VERTEX_GPU) {
+    reading->is_host[reading->index] = kind == VERTEX_GPU && word != VERTEX_GPU;
+    if (reading->is_host[reading->index]) {
         added = draft_own_nic(draft, added);
     }
     draft_rename(draft, added, value(reading, value(reading, "name")[0] ? "name" : "id"));
@@ -154,6 +156,17 @@ static bool is_way_back(struct reading *reading, struct map *unanswered, uint32_
     return false;
 }
 
+/* Of different servers. */
+static bool joins_hosts(const struct reading *reading, igraph_integer_t edge)
+{
+    igraph_integer_t from = IGRAPH_FROM(&reading->file.graph, edge);
+    igraph_integer_t to = IGRAPH_TO(&reading->file.graph, edge);
+    const struct vertex *vertices = reading->draft->fabric->vertices;
+    uint32_t node = vertices[reading->vertices[from]].node;
+    return reading->is_host[from] && reading->is_host[to] &&
+           (node == NO_INDEX || node != vertices[reading->vertices[to]].node);
+}
+
 static bool read_edges(struct reading *reading)
 {
     const igraph_t *graph = &reading->file.graph;
@@ -166,6 +179,7 @@ static bool read_edges(struct reading *reading)
         uint32_t from = reading->vertices[IGRAPH_FROM(graph, edge)],
                  to = reading->vertices[IGRAPH_TO(graph, edge)];
         struct link_class link = UNSTATED_LINK;
+        link.medium = joins_hosts(reading, edge) ? MEDIUM_NETWORK : link.medium;
         reading->index = edge;
         ok = read_link(reading, &link) && (is_way_back(reading, &unanswered, from, to) ||
                                            draft_written_link(reading->draft, MIN(from, to),
@@ -229,12 +243,14 @@ static bool read_graphml(struct draft *draft, struct text *content, const char *
     size_t count = (size_t)igraph_vcount(&reading.file.graph) + 1;
     reading.vertices = calloc(count, sizeof *reading.vertices);
     reading.neighbours = calloc(count, sizeof *reading.neighbours);
-    bool ok = reading.vertices && reading.neighbours
+    reading.is_host = calloc(count, sizeof *reading.is_host);
+    bool ok = reading.vertices && reading.neighbours && reading.is_host
                   ? read_graph(&reading) ||
                         graphml_blame(&reading.file, reading.element, reading.index, error)
                   : FAIL_MEMORY(error);
     free(reading.vertices);
     free(reading.neighbours);
+    free(reading.is_host);
     graphml_close(&reading.file);
     return ok;
 }

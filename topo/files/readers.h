@@ -14,4 +14,4 @@ struct fabric_reader {
 extern const struct fabric_reader edge_list_reader, graphml_reader, ibnetdiscover_reader;
 
 /* For a format that has the insides of nodes too. */
-void warn_if_node_unused(const struct draft *draft);
+void warn_if_node_unused(struct draft *draft);

@@ -355,4 +355,6 @@ static bool build(struct draft *draft, void *raw_params, struct error *error)
 }
 
 const struct topology custom_topology = {
-    {"custom", "written out as vertices and links", keys, sizeof(struct custom_params)}, build};
+    {"custom", "written out as vertices and links", keys, sizeof(struct custom_params)},
+    .build = build,
+    .is_written = true};

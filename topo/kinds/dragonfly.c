@@ -177,4 +177,4 @@ static bool build(struct draft *draft, void *raw_params, struct error *error)
 
 const struct topology dragonfly_topology = {
     {"dragonfly", "full mesh in a group and between groups", keys, sizeof(struct dragonfly_params)},
-    build};
+    .build = build};

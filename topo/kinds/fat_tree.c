@@ -48,4 +48,4 @@ static bool build(struct draft *draft, void *raw_params, struct error *error)
 const struct topology fat_tree_topology = {
     {"fat-tree", "three tiers of one radix, filled in order and thinned at the leaf", keys,
      sizeof(struct fat_tree_params)},
-    build};
+    .build = build};

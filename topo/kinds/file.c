@@ -18,11 +18,15 @@ static const struct key keys[] = {
 static const struct fabric_reader *const readers[] = {&edge_list_reader, &graphml_reader,
                                                       &ibnetdiscover_reader};
 
-void warn_if_node_unused(const struct draft *draft)
+void warn_if_node_unused(struct draft *draft)
 {
     if (draft->node->gpus > 1) {
         warn(draft->warnings, "node: the fabric's file says what is in each node, so node.gpus, "
                               "node.nics and their wiring are not used");
+        /* That one warning stands for each of those keys. */
+        draft_take(draft, MEDIUM_NVLINK);
+        draft_take(draft, MEDIUM_PCIE);
+        draft->fabric->taken.nics = draft->fabric->taken.domains = true;
     }
 }
 
@@ -64,4 +68,5 @@ static bool build(struct draft *draft, void *raw_params, struct error *error)
 
 const struct topology file_topology = {
     {"file", "read from a file, whose rates and latencies hold", keys, sizeof(struct file_params)},
-    build};
+    .build = build,
+    .is_written = true};

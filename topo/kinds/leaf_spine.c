@@ -22,4 +22,4 @@ static bool build(struct draft *draft, void *params, struct error *error)
 const struct topology leaf_spine_topology = {
     {"leaf-spine", "all NICs of a node on one leaf; one uplink to each spine", keys,
      sizeof(struct clos_params)},
-    build};
+    .build = build};

@@ -25,8 +25,12 @@ static bool build(struct draft *draft, void *params, struct error *error)
     draft->node = &node;
     draft_nodes(draft, (uint32_t)size.gpus, (struct node_plan){.without_nics = true});
     draft->node = stated;
+    struct taken *taken = &draft->fabric->taken;
+    taken->rate[MEDIUM_NETWORK] = taken->latency[MEDIUM_NETWORK] = !node_has_nvlink(stated);
+    taken->domains = false;
     return true;
 }
 
 const struct topology nvlink_topology = {
-    {"nvlink", "all GPUs in one NVLink domain", size_keys, sizeof(struct fabric_size)}, build};
+    {"nvlink", "all GPUs in one NVLink domain", size_keys, sizeof(struct fabric_size)},
+    .build = build};

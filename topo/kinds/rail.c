@@ -46,8 +46,8 @@ static bool build_rail_only(struct draft *draft, void *params, struct error *err
 const struct topology rail_topology = {
     {"rail", "NIC i of each node on rail i's leaf; spines join all leaves", rail_keys,
      sizeof(struct clos_params)},
-    build_rail};
+    .build = build_rail};
 
 const struct topology rail_only_topology = {{"rail-only", "no path between rails except NVLink",
                                              rail_only_keys, sizeof(struct clos_params)},
-                                            build_rail_only};
+                                            .build = build_rail_only};

@@ -14,4 +14,5 @@ static bool build(struct draft *draft, void *raw_params, struct error *error)
 }
 
 const struct topology switch_topology = {
-    {"switch", "every NIC on one switch", one_tier_keys, sizeof(struct clos_params)}, build};
+    {"switch", "every NIC on one switch", one_tier_keys, sizeof(struct clos_params)},
+    .build = build};

@@ -307,4 +307,4 @@ static bool build(struct draft *draft, void *raw_params, struct error *error)
 const struct topology torus_topology = {
     {"torus", "one node a point, which forwards; each link at network.rate", keys,
      sizeof(struct torus_params)},
-    build};
+    .build = build};
