@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "cli/json_write.h"
+#include "cli/used_keys.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -36,6 +37,7 @@ struct warning_kinds {
     const char *first[WARNINGS_SHOWN];
     size_t similar[WARNINGS_SHOWN];
     size_t count, left_out;
+    struct used_keys used;
 };
 
 static bool differ_only_in_numbers(const char *a, const char *b)
@@ -49,12 +51,16 @@ static bool differ_only_in_numbers(const char *a, const char *b)
     }
 }
 
-static void gather_warnings(const json_t *object, bool fold_similar, struct warning_kinds *kinds)
+/* `points` is NULL unless the object is the result of one of them. */
+static void gather_warnings(const json_t *object, const json_t *points, struct warning_kinds *kinds)
 {
     const json_t *warnings = json_object_get(object, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++) {
         const char *line = json_string_value(json_array_get(warnings, i));
-        size_t kind = fold_similar ? 0 : kinds->count;
+        if (line && points && used_by_another_point(&kinds->used, points, object, line)) {
+            continue;
+        }
+        size_t kind = points ? 0 : kinds->count;
         while (line && kind < kinds->count && !differ_only_in_numbers(line, kinds->first[kind])) {
             kind++;
         }
@@ -71,11 +77,12 @@ static void gather_warnings(const json_t *object, bool fold_similar, struct warn
 void console_warnings(const json_t *object)
 {
     struct warning_kinds kinds = {0};
-    gather_warnings(object, false, &kinds);
+    gather_warnings(object, NULL, &kinds);
     const json_t *points = json_object_get(object, "points");
     for (size_t i = 0; i < json_array_size(points); i++) {
-        gather_warnings(json_object_get(json_array_get(points, i), "result"), true, &kinds);
+        gather_warnings(json_object_get(json_array_get(points, i), "result"), points, &kinds);
     }
+    used_keys_free(&kinds.used);
     for (size_t kind = 0; kind < kinds.count; kind++) {
         size_t similar = kinds.similar[kind];
         console_note("warning: %s%s", kinds.first[kind],

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "study/json.h"
+#include "study/scenario/unused.h"
 #include "topo/export.h"
 #include "topo/facts.h"
 
@@ -111,6 +112,10 @@ static struct fabric *survey(struct scenario *scenario, struct warnings *warning
 {
     struct fabric *fabric = fabric_survey(&scenario->node, &scenario->fabric, &scenario->wire,
                                           (uint64_t)scenario->run.seed, warnings, error);
+    if (fabric && !scenario_warn_unused(scenario, fabric, warnings, error)) {
+        fabric_destroy(fabric);
+        fabric = NULL;
+    }
     if (!fabric) {
         scenario_locate(scenario, error);
     }

@@ -2,6 +2,7 @@
 #include "study/run/study.h"
 
 #include "study/scenario/screen.h"
+#include "study/scenario/unused.h"
 #include "workload/tenants.h"
 
 /* Past this, the list alone would take gigabytes. */
@@ -28,7 +29,7 @@ static bool prepare(struct study *study, struct error *error)
     }
     study->fabric = fabric_build(&scenario->node, &scenario->fabric, &scenario->wire, seed,
                                  &study->warnings, error);
-    if (!study->fabric) {
+    if (!study->fabric || !scenario_warn_unused(scenario, study->fabric, &study->warnings, error)) {
         return false;
     }
     if (takes_links_down(scenario)) {

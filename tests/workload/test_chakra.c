@@ -218,6 +218,13 @@ static void missing_times_and_sizes_come_from_the_scenario(void)
     const char *chunks = "type=5 comm_dst=1 msg_chunk_cnt=3 total_chunk_cnt=8|"
                          "type=6 comm_src=0 msg_chunk_cnt=3 total_chunk_cnt=8";
     CHECK_EQUAL(number_at(run_trace(chunks, ", size: 8kB"), "ops.0.sent_bytes"), 3000);
+    CHECK_TEXT(text_at(run_trace(chunks, ", size: 8kB"), "warnings.0"), "");
+    CHECK_CONTAINS(text_at(run_trace(FOUR(CALL(0, 8)), ", size: 8kB"), "warnings.0"),
+                   "size: not used");
+    CHECK_CONTAINS(text_at(run_trace(chunks, ", size: 8kB, streams: per-group"), "warnings.0"),
+                   "streams: not used");
+    CHECK_CONTAINS(text_at(run_trace(chunks, ", size: 8kB, algorithm: ring"), "warnings.0"),
+                   "algorithm: not used");
     struct scratch scratch = scratch_open();
     const char *path = write_trace(&scratch, "id=1 type=4 num_ops=4000000000 tensor_size=1000;"
                                              "id=2 type=4 num_ops=1 tensor_size=3000000000");

@@ -85,6 +85,7 @@ static void what_is_not_simulated_is_said(void)
 {
     static const char *const cases[][3] = {
         {HYBRID("2 pp: 2 pp_comm 5.0") FORWARD("ALLREDUCE"), "", "pp_comm"},
+        {HYBRID("2 pp_comm: 5") FORWARD("ALLREDUCE"), "", "pp_comm has no effect"},
         {HYBRID("2 colour: 3") FORWARD("ALLREDUCE"), "", "colour is not known"},
         {"MICRO\n" FORWARD("ALLREDUCE"), "", "only each row's third"},
         {HYBRID("2") FORWARD("ALLTOALL"), ", algorithm: tree", "tree has no schedule for alltoall"},

@@ -43,6 +43,7 @@ struct reader {
     size_t count, capacity;
     struct map by_id;
     double remarked[REMARKS];
+    bool has_chunks;
 };
 
 #define FAIL_NODE(reader, op, format, ...)                                                         \
@@ -98,6 +99,7 @@ static bool read_size(struct reader *reader, const struct chakra_node *node, str
         return read_number(reader, node, op, COMM_SIZE, SIZE_MAX_BYTES, &op->amount);
     }
     int64_t size_bytes = reader->builder.params->size_bytes;
+    reader->has_chunks = true;
     int64_t total;
     int64_t chunks;
     if (!read_number(reader, node, op, TOTAL_CHUNK_CNT, INT32_MAX, &total) ||
@@ -307,6 +309,28 @@ static bool read_ranks(struct reader *reader, struct text *content)
     return ok;
 }
 
+static void warn_of_unused_keys(const struct reader *reader)
+{
+    const struct plan *plan = reader->builder.plan;
+    const struct file_params *params = reader->builder.params;
+    struct warnings *warnings = plan->site->warnings;
+    if (params->size_bytes != KEY_UNSET && !reader->has_chunks) {
+        warn_unused(warnings, "the trace gives no message in chunks", "workload.%s.size",
+                    plan->item->name);
+    }
+    if (reader->builder.trace->collective_count > 0) {
+        return;
+    }
+    if (params->groups_path) {
+        warn_unused(warnings, "the trace has no collectives", "workload.%s.groups",
+                    plan->item->name);
+    }
+    if (params->streams == STREAMS_PER_GROUP) {
+        warn_unused(warnings, "the trace has no collectives", "workload.%s.streams",
+                    plan->item->name);
+    }
+}
+
 static bool prepare(struct plan *plan, const struct file_params *params, struct text *content,
                     struct error *error)
 {
@@ -326,6 +350,7 @@ static bool prepare(struct plan *plan, const struct file_params *params, struct 
              plan->item->name);
     }
     if (ok) {
+        warn_of_unused_keys(&reader);
         trace_finish(builder);
     }
     trace_builder_free(builder);

@@ -63,6 +63,9 @@ static bool divide(struct maker *maker)
              "groups span the stages; the rows hold neither the bubble nor the pp_comm transfers, "
              "which op: training simulates",
              builder->plan->item->name, stages);
+    } else if (workload->transfer_bytes > 0) {
+        warn(builder->plan->site->warnings, "%s: pp_comm has no effect, since pp is 1",
+             builder->plan->item->name);
     }
     struct trace shape = {"simai", .has_lines = true, .rank_count = world, .gpus_per_rank = 1};
     return trace_start(builder, shape, workload->header_line);

@@ -46,6 +46,7 @@ struct simai_workload {
     const struct simai_mode *mode;
     size_t header_line;
     int64_t tensor, experts, stages, world; /* 0 if not given */
+    int64_t transfer_bytes;                 /* between stages */
     struct simai_row *rows;                 /* the caller frees them */
     size_t count, capacity;
 };

@@ -127,9 +127,11 @@ static bool read_setting(struct reader *reader, char *setting)
     if (names_match(setting, "checkpoints") || names_match(setting, "checkpoint_initiates")) {
         return read_marks(reader, setting, value);
     }
-    /* The rows are already repeated for the first two, and pp has a warning of its own. */
-    if (!names_match(setting, "vpp") && !names_match(setting, "ga") &&
-        !names_match(setting, "pp_comm")) {
+    if (names_match(setting, "pp_comm")) {
+        return read_amount(value, 1, SIZE_MAX_BYTES, &workload->transfer_bytes, reader->error);
+    }
+    /* The rows are already repeated for these. */
+    if (!names_match(setting, "vpp") && !names_match(setting, "ga")) {
         const struct plan *plan = reader->builder->plan;
         warn(plan->site->warnings, "%s: the setting %.40s is not known, and has no effect",
              plan->item->name, setting);

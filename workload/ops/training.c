@@ -105,6 +105,30 @@ static bool choose_bucket(struct plan *plan, struct training *training, struct e
                     format_count(buckets).text, format_count(BUCKETS_MAX).text);
 }
 
+static void warn_of_unused_keys(const struct plan *plan, const struct training_spec *spec)
+{
+    const struct {
+        bool unused;
+        const char *key, *why;
+    } keys[] = {
+        {spec->forward_ps != KEY_UNSET && spec->efficiency != TRAINING_EFFICIENCY_PERCENT / 100.0,
+         "efficiency", "forward gives the compute time"},
+        {spec->tp == 1 && spec->tensor_algorithm.kind, "tensor_algorithm", "tp is 1"},
+        {spec->tp * spec->ep == 1 && spec->merge_layers != TRAINING_AUTO, "merge_layers",
+         "tp and ep are 1"},
+        {spec->tp * spec->ep * spec->pp == 1 && spec->activation_bytes != KEY_UNSET, "activations",
+         "tp, pp and ep are 1"},
+        {!plan->use_count && spec->algorithm.kind != algorithm_kinds[0], "algorithm",
+         "the step has no collectives"},
+    };
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (keys[i].unused) {
+            warn_unused(plan->site->warnings, keys[i].why, "workload.%s.%s", plan->item->name,
+                        keys[i].key);
+        }
+    }
+}
+
 static void note_unused(struct plan *plan, const struct training *training, uint32_t offered)
 {
     const struct training_spec *spec = training->spec;
@@ -184,6 +208,7 @@ static bool prepare(struct plan *plan, void *params, struct error *error)
         return false;
     }
     plan->work.transfers_at_once = (double)training->rank_count * (double)spec->ep;
+    warn_of_unused_keys(plan, spec);
     note_unused(plan, training, ranks.count);
     note_method(plan, training);
     return true;

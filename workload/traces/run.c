@@ -338,6 +338,10 @@ void trace_finish(struct trace_builder *builder)
     if (!trace->op_count) {
         warn(plan->site->warnings, "%s: the trace has no operations", plan->item->name);
     }
+    if (!plan->use_count && builder->params->algorithm.kind != algorithm_kinds[0]) {
+        warn_unused(plan->site->warnings, "the trace has no collective that needs a schedule",
+                    "workload.%s.algorithm", plan->item->name);
+    }
     plan->work.other_tasks += (double)trace->op_count;
     plan->data = trace;
     plan->behaviour = &behaviour;

@@ -15,6 +15,8 @@ const struct key lone_algorithm_keys[] = {
     {0},
 };
 
+#define SPELT(number) #number
+#define PERCENT(number) SPELT(number) "%"
 #define FIELD(member) offsetof(struct training_spec, member)
 
 const struct key training_keys[] = {
@@ -36,7 +38,7 @@ const struct key training_keys[] = {
      .help = "in one micro-batch"},
     {"batch", KEY_COUNT, FIELD(batch), .min = 1, .max = 1e15,
      .help = "tokens in one step, over all copies; it stays fixed as GPUs are added"},
-    {"efficiency", KEY_SHARE, FIELD(efficiency), "50%", .min = 1e-6,
+    {"efficiency", KEY_SHARE, FIELD(efficiency), PERCENT(TRAINING_EFFICIENCY_PERCENT), .min = 1e-6,
      .help = "the share of node.tflops that a GPU reaches while it computes"},
     {"algorithm", KEY_KIND, FIELD(algorithm), "auto", .kinds = algorithm_kinds,
      .help = "the schedule of each collective that it can serve"},

@@ -5,6 +5,7 @@
 #include "workload/training/model.h"
 
 #define TRAINING_AUTO KEY_WORD(0)
+#define TRAINING_EFFICIENCY_PERCENT 50
 
 enum sharding {
     SHARDING_NONE,

@@ -1,0 +1,170 @@
+#include "study/scenario/unused.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The scenario, beside one that has only its presets. */
+struct contrast {
+    struct scenario *given, *plain;
+    const struct fabric *fabric;
+    struct warnings *warnings;
+};
+
+static bool differs(const struct key *key, const void *given, const void *plain)
+{
+    if (key->type == KEY_GROUP || key->type == KEY_INLINE) {
+        bool any = false;
+        for (const struct key *member = key->members; key_exists(member); member++) {
+            any |= differs(member, (const char *)given + key->offset,
+                           (const char *)plain + key->offset);
+        }
+        return any;
+    }
+    if (!key_is_set(key, given) || !key_is_set(key, plain) || key->type == KEY_LIST) {
+        return key_is_set(key, given) && !key_is_set(key, plain);
+    }
+    struct text first = {0}, second = {0};
+    key_write(key, given, &first);
+    key_write(key, plain, &second);
+    bool same = strcmp(text_chars(&first), text_chars(&second)) == 0;
+    text_free(&first);
+    text_free(&second);
+    return !same;
+}
+
+/* Points `target` at the struct that holds the key's field. NULL if its kind is not chosen. */
+static const struct key *find(const char *path, void **target)
+{
+    const struct key *keys = scenario_keys;
+    for (;;) {
+        size_t length = strcspn(path, ".");
+        const struct key *key =
+            keys_find(keys, target, label_printf("%.*s", (int)length, path).text);
+        if (!key || !path[length]) {
+            return key;
+        }
+        *target = (char *)*target + key->offset;
+        keys = key->members;
+        path += length + 1;
+    }
+}
+
+static void check(const struct contrast *contrast, const char *path, const char *why)
+{
+    void *given = contrast->given, *plain = contrast->plain;
+    const struct key *key = find(path, &given);
+    if (key && find(path, &plain) && differs(key, given, plain)) {
+        warn_unused(contrast->warnings, why, "%s", path);
+    }
+}
+
+static bool has_medium(const struct fabric *fabric, enum medium medium)
+{
+    for (uint32_t port = 0; port < port_count(fabric); port += 2) {
+        if (port_class(fabric, port)->medium == medium) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void check_links(const struct contrast *contrast, enum medium medium, const char *section,
+                        const char *links)
+{
+    const struct fabric *fabric = contrast->fabric;
+    const struct taken *taken = &fabric->taken;
+    if (taken->rate[medium] && taken->latency[medium]) {
+        return;
+    }
+    struct label why = label_printf(
+        has_medium(fabric, medium) ? "the fabric's %s all state their own" : "the fabric has no %s",
+        links);
+    if (!taken->rate[medium]) {
+        check(contrast, label_printf("%s.rate", section).text, why.text);
+    }
+    if (!taken->rate[medium] && medium != MEDIUM_NETWORK) {
+        check(contrast, label_printf("%s.efficiency", section).text, why.text);
+    }
+    if (!taken->latency[medium]) {
+        check(contrast, label_printf("%s.latency", section).text, why.text);
+    }
+}
+
+static void check_node(const struct contrast *contrast)
+{
+    const struct node_spec *node = &contrast->given->node;
+    const struct taken *taken = &contrast->fabric->taken;
+    if (node->nvlink.rate_Bps > 0) {
+        check_links(contrast, MEDIUM_NVLINK, "node.nvlink", "NVLinks");
+    }
+    if (node->nodes_per_domain > 1 && !taken->domains) {
+        check(contrast, "node.nvlink.nodes_per_domain", "this topology makes its own domains");
+    }
+    if (node->pcie.rate_Bps > 0) {
+        check_links(contrast, MEDIUM_PCIE, "node.pcie", "PCIe links");
+    }
+    if (taken->nics) {
+        return;
+    }
+    static const char *const paths[] = {"node.nics", "node.pcie.switches", "node.pcie.nic_switches",
+                                        "node.sockets", "node.socket_link"};
+    int64_t *nics = &contrast->plain->node.nics;
+    *nics = *nics < 0 ? node->gpus : MIN(*nics, node->gpus);
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        check(contrast, paths[i], "the fabric has no NICs that the node section wires");
+    }
+}
+
+/* NVLink and PCIe still take mtu, header and buffer, and recover from faults. */
+static bool check_transport(const struct contrast *contrast, struct error *error)
+{
+    static const char *const names[] = {"sharp",        "jitter",       "channel",
+                                        "switch_delay", "flow_control", "congestion_control",
+                                        "routing",      "queue_pairs"};
+    static const char *const of_recovery[] = {"ack_size", "ack_every", "retransmission",
+                                              "retransmit_timeout"};
+    const char *why = "the fabric has no network links";
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        check(contrast, label_printf("network.%s", names[i]).text, why);
+    }
+    for (size_t i = 0; i < COUNT_OF(of_recovery) && contrast->given->faults.count == 0; i++) {
+        check(contrast, label_printf("network.%s", of_recovery[i]).text, why);
+    }
+    /* The rest have computed defaults, which are filled in on both sides before they are compared.
+     * Those of another congestion control differ, and it has had its warning. */
+    struct network_spec *given = &contrast->given->network, *plain = &contrast->plain->network;
+    struct warnings repeated = {0};
+    bool ok = engine_resolve(given, NULL, 0, contrast->fabric, &repeated, error) &&
+              engine_resolve(plain, NULL, 0, contrast->fabric, &repeated, error);
+    warnings_free(&repeated);
+    const struct kind *control = given->congestion_control.kind;
+    if (control == plain->congestion_control.kind) {
+        check(contrast, "network.ecn", why);
+        check(contrast, label_printf("network.%s", control->name).text, why);
+    }
+    if (!has_medium(contrast->fabric, MEDIUM_PCIE)) {
+        check(contrast, "network.pfc", why);
+    }
+    return ok;
+}
+
+bool scenario_warn_unused(struct scenario *scenario, const struct fabric *fabric,
+                          struct warnings *warnings, struct error *error)
+{
+    struct text presets = {0};
+    text_printf(&presets, "{node: {preset: %s}, network: {preset: %s}}",
+                scenario->node_preset ? scenario->node_preset : "null",
+                scenario->network_preset ? scenario->network_preset : "null");
+    struct scenario *plain =
+        presets.failed ? NULL : scenario_from_text(text_chars(&presets), NULL, error);
+    text_free(&presets);
+    if (!plain) {
+        return FAIL_MEMORY(error);
+    }
+    struct contrast contrast = {scenario, plain, fabric, warnings};
+    check_node(&contrast);
+    check_links(&contrast, MEDIUM_NETWORK, "network", "network links");
+    bool ok = has_medium(fabric, MEDIUM_NETWORK) || check_transport(&contrast, error);
+    scenario_destroy(plain);
+    return ok;
+}
