@@ -19,6 +19,7 @@ enum frame {
     FRAME_OTHER, /* right for any chunk, only slower */
     FRAME_FEEDBACK,
     FRAME_FULL_PACKET,
+    FRAME_COUNT
 };
 
 /* Set in `hop` when each switch chooses the next port; the other bits then count spraying turns. */

@@ -45,30 +45,29 @@ struct connection {
 
 /* What a connection needs for pacing, acknowledgements and sending again. */
 struct transport {
-    struct pace pace;
-    double rate_cap_Bps;
+    /* What every packet reads comes first: at the receiver, */
+    struct path back;
     bool controlled; /* by the engine's congestion control */
     bool acknowledged;
     bool reliable;
-
-    /* The sender. */
-    bool timer_set;
-    uint32_t timeouts; /* in a row */
-    uint32_t last_wire_bytes;
-    int64_t unasked_packets; /* sent since it last asked for an ACK */
-    int64_t last_sent_ps, capped_until_ps;
-    int64_t ready_ps, wake_ps;
-    int64_t timeout_at_ps, timer_ps; /* progress moves the first; the event stays at the second */
-    int64_t acked_offset, highest_offset;
-    int64_t polled_offset; /* highest_offset at the last timeout */
-    bool must_poll;
-    struct ranges resend;
-
-    /* The receiver. */
-    struct path back;
     int64_t expected_offset;
     struct ranges early; /* that arrived ahead of expected_offset */
-    int64_t refused_offset, refused_ps;
+    /* and at the sender. */
+    int64_t acked_offset;
+    struct ranges resend;
+    struct pace pace;
+    double rate_cap_Bps;
+    int64_t unasked_packets; /* sent since it last asked for an ACK */
+    uint32_t timeouts;       /* in a row */
+    uint32_t last_wire_bytes;
+    int64_t ready_ps;
+
+    int64_t last_sent_ps, capped_until_ps, wake_ps;
+    int64_t timeout_at_ps, timer_ps; /* progress moves the first; the event stays at the second */
+    int64_t highest_offset;
+    int64_t polled_offset; /* highest_offset at the last timeout */
+    bool timer_set, must_poll;
+    int64_t refused_offset, refused_ps; /* at the receiver */
 
     max_align_t control_state[];
 };

@@ -40,7 +40,7 @@ typedef uint64_t stamp_t;
 #define RING_DELAY_MAX_PS (1000 * PS_PER_S)
 _Static_assert(TIME_MAX_PS + RING_DELAY_MAX_PS < (int64_t)(NO_STAMP >> RING_BITS), "stamps fit");
 
-/* A ring may be read this far past any event, to prefetch for what comes. */
+/* A ring has room for this many more events after its end, to prefetch for what comes. */
 #define RING_OVERREAD 32
 
 struct event {
@@ -107,16 +107,18 @@ static inline struct event ring_pop(struct ring *ring)
     return event;
 }
 
-static inline void ring_push(struct events *events, struct ring *ring, uint32_t target,
-                             uint32_t value)
+static inline void ring_push(struct events *events, struct ring *ring, int64_t now_ps,
+                             uint32_t target, uint32_t value)
 {
     struct event *slot = ring->tail;
-    *slot++ = (struct event){((stamp_t)events->now_ps << RING_BITS) + ring->step, target, value};
+    *slot++ = (struct event){((stamp_t)now_ps << RING_BITS) + ring->step, target, value};
     if (UNLIKELY(slot == ring->limit)) {
         ring_make_room(events, ring);
         return;
     }
     ring->tail = slot;
+    /* The slot was last used a lap ago, and a store that misses holds up all those after it. */
+    __builtin_prefetch(slot + RING_OVERREAD / 2, 1);
     slot->stamp = NO_STAMP;
 }
 
@@ -126,7 +128,7 @@ static inline void events_after(struct events *events, const struct delay *delay
     if (UNLIKELY(!delay->ring)) {
         events_at(events, events->now_ps + delay->time_ps, kind, (uint64_t)value << 32 | target);
     } else {
-        ring_push(events, delay->ring, target, value);
+        ring_push(events, delay->ring, events->now_ps, target, value);
     }
 }
 

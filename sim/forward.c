@@ -2,6 +2,7 @@
 
 #include "sim/buffers.h"
 #include "sim/congestion.h"
+#include "sim/look_ahead.h"
 #include "sim/receiver.h"
 #include "sim/sender.h"
 #include "sim/transmit.h"
@@ -19,12 +20,6 @@ HOT uint32_t port_of(const struct engine *engine, uint32_t lane, bool general)
 HOT uint32_t bit_of(const struct engine *engine, uint32_t lane, bool general)
 {
     return general ? lane_bit(engine, lane) : 1;
-}
-
-/* Prefetching an address that is not mapped costs a walk of the page tables. */
-HOT uint32_t or_first(uint32_t index)
-{
-    return index & -(uint32_t)(index < LANE_CHOOSE);
 }
 
 HOT void count_queued(struct engine *engine, struct port *port, uint32_t lane, int64_t bytes,
@@ -71,7 +66,7 @@ HOT void send_queued(struct engine *engine, uint32_t port_index, uint32_t lane_i
     uint32_t from_lane = chunk->lane;
     uint32_t bytes = chunk->wire_bytes;
     lane->first = chunk->next;
-    __builtin_prefetch(chunk_at(engine, or_first(chunk->next)));
+    prefetch_chunk(engine, chunk->next);
     note_if_empty(port, lane, bit_of(engine, lane_index, general));
     count_queued(engine, port, lane_index, -(int64_t)bytes, general);
     if (port->marks) {
@@ -238,39 +233,13 @@ void forward_timer(struct engine *engine, enum event_kind kind, uint64_t argumen
     run_event(engine, kind, (uint32_t)argument, (uint32_t)(argument >> 32), true);
 }
 
-/* A ring knows its next events, so their memory can be on its way before it is needed: first what
- * an event names, and half as far ahead, what that leads to. A stale slot only wastes its prefetch.
- */
-HOT void look_ahead(const struct engine *engine, const struct ring *ring, enum event_kind kind,
-                    bool general)
-{
-    const struct event *far = ring->head + 6;
-    const struct event *near = ring->head + 3;
-    __builtin_prefetch(ring->head + RING_OVERREAD);
-    if (kind == EVENT_ARRIVAL) {
-        uint32_t lane = or_first(far->target);
-        __builtin_prefetch(chunk_at(engine, far->value));
-        __builtin_prefetch(&engine->ports[port_of(engine, lane, general)]);
-        __builtin_prefetch(&engine->lanes[lane]);
-        const struct chunk *chunk = chunk_at(engine, near->value);
-        __builtin_prefetch(&engine->lanes[chunk->lane]);
-        __builtin_prefetch(&engine->connections[chunk->connection].transport);
-
-    } else if (kind == EVENT_PORT_FREE) {
-        uint32_t shift = general ? engine->lane_shift : 0;
-        __builtin_prefetch(&engine->ports[far->target]);
-        __builtin_prefetch(&engine->lanes[far->target << shift]);
-        __builtin_prefetch(chunk_at(engine, or_first(engine->lanes[near->target << shift].first)));
-    }
-}
-
 /* Runs the ring's events of one instant. */
 HOT void drain(struct engine *engine, struct ring *ring, enum event_kind kind, stamp_t stamp,
                bool general)
 {
     do {
         if (engine->outgrows_cache) {
-            look_ahead(engine, ring, kind, general);
+            look_ahead(engine, ring->head, kind, general ? engine->lane_shift : 0);
         }
         struct event event = ring_pop(ring);
         run_event(engine, kind, event.target, event.value, general);

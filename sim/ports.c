@@ -56,16 +56,24 @@ static void give_ring(struct engine *engine, struct delay *delay, enum event_kin
     }
 }
 
+static struct frame_rings give_frame_rings(struct engine *engine, struct frame_timing *timing,
+                                           int64_t counted_hops)
+{
+    give_ring(engine, &timing->hold, EVENT_PORT_FREE);
+    give_ring(engine, &timing->reach, EVENT_ARRIVAL);
+    return timing->hold.ring && timing->reach.ring
+               ? (struct frame_rings){timing->hold.ring, timing->reach.ring, counted_hops}
+               : (struct frame_rings){0};
+}
+
 /* Each ring costs a little on every event, so only those that will be used are made. */
 static void give_rings(struct engine *engine, uint32_t port, enum guard guard)
 {
     struct wire *wire = wire_of(engine, port);
-    give_ring(engine, &wire->full.hold, EVENT_PORT_FREE);
-    give_ring(engine, &wire->full.reach, EVENT_ARRIVAL);
+    wire->rings[FRAME_FULL_PACKET] = give_frame_rings(engine, &wire->full, 1);
     if (wire->link->medium == MEDIUM_NETWORK &&
         (engine->control || engine->loses_packets || engine->network->ack_every != KEY_UNSET)) {
-        give_ring(engine, &wire->ack.hold, EVENT_PORT_FREE);
-        give_ring(engine, &wire->ack.reach, EVENT_ARRIVAL);
+        wire->rings[FRAME_FEEDBACK] = give_frame_rings(engine, &wire->ack, 0);
     }
     if (guard == GUARD_CREDIT) {
         give_ring(engine, &wire->credit, EVENT_CREDIT);

@@ -6,6 +6,22 @@
 #include "sim/ledger.h"
 #include "sim/medium.h"
 
+/* The next lane is looked up now, so that the arrival can be prefetched. */
+HOT void transmit_fly(struct engine *engine, const struct delay *reach, uint32_t index)
+{
+    struct chunk *chunk = chunk_at(engine, index);
+    uint32_t next = chunk->hop & HOP_CHOSEN_ON_THE_WAY ? LANE_CHOOSE : engine->hops[chunk->hop++];
+    events_after(&engine->events, reach, EVENT_ARRIVAL, next, index);
+}
+
+HOT void transmit_timed(struct engine *engine, uint32_t port_index, uint32_t index,
+                        const struct frame_timing *timing)
+{
+    engine->ports[port_index].free_ps = now_ps(engine) + timing->hold.time_ps;
+    transmit_fly(engine, &timing->reach, index);
+    events_after(&engine->events, &timing->hold, EVENT_PORT_FREE, port_index, 0);
+}
+
 /* A train holds the port for its own bytes. Its first packet moves on after one packet time, and
  * its last bit cannot leave before it has arrived. */
 static struct frame_timing time_chunk(struct engine *engine, const struct wire *wire,

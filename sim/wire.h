@@ -22,14 +22,15 @@ struct frame_timing {
     struct delay reach; /* until the far end can act on it */
 };
 
+/* A frame's timing again, for the short path. It is zero unless both delays have rings. */
+struct frame_rings {
+    struct ring *hold, *reach;
+    int64_t counted_hops; /* 1 for data */
+};
+
 struct wire {
-    union {
-        struct {
-            struct frame_timing ack, full;
-        };
-        struct frame_timing by_frame[2]; /* from FRAME_FEEDBACK on, to choose without a branch */
-    };
-    struct frame_timing pause;
+    struct frame_rings rings[FRAME_COUNT];
+    struct frame_timing ack, full, pause;
     struct delay credit;
     double ps_per_byte;       /* never whole: that would be 10% off at 450 GB/s */
     int64_t latency_ps;       /* with the delay of a switch at the far end */
