@@ -43,6 +43,16 @@ static json_t *load_result(const char *path, struct error *error)
     return json_kept_if(result && check_saved(result, path, error), result);
 }
 
+/* A sweep that was killed leaves its points and no result. */
+static bool check_finished(const char *folder, struct error *error)
+{
+    struct stat status;
+    return stat(path_join(folder, RESULT_FILE).text, &status) == 0 ||
+           stat(path_join(folder, "points").text, &status) != 0 ||
+           FAIL_LINE(error, folder, 0,
+                     "holds a sweep that has not finished; repeat its `weft run` to resume it");
+}
+
 static int report(const struct arguments *arguments)
 {
     const char *source = arguments->operands[0];
@@ -55,7 +65,8 @@ static int report(const struct arguments *arguments)
 
     struct error error = {0};
     struct delivery delivery = {0};
-    json_t *result = load_result(file, &error);
+    json_t *result =
+        !is_folder || check_finished(source, &error) ? load_result(file, &error) : NULL;
     bool ok =
         result && (report_kind_of(result) == REPORT_RUN || !argument(arguments, &timeline_flag) ||
                    FAIL_KEY(&error, "--timeline", "shows one run, and this result is not one"));

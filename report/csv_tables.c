@@ -77,6 +77,7 @@ static void put_point(struct csv *csv, const void *source, size_t row)
     static const char *const of_job[] = {"time_s", "solo_s", "slowdown"};
     static const char *const of_fabric[] = {"gpus", "cost_usd", "power_W"};
     static const char *const of_run[] = {"chunk_bytes",
+                                         "refine.largest_change",
                                          "network.pauses",
                                          "network.ecn_marks",
                                          "network.drops",

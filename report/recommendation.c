@@ -189,6 +189,19 @@ static const char *choice_phrase(struct document *document, const json_t *sweep,
     return joined(document, text, " or ", count > TIED_MAX ? "others" : "");
 }
 
+/* One that did not complete may be better. */
+static const char *qualified_choice(struct document *document, const json_t *sweep, size_t index,
+                                    bool as_advice)
+{
+    const json_t *comparison = json_array_get(field(sweep, "comparisons"), index);
+    bool whole = true;
+    FOR_EACH (entry, i, field(comparison, "groups")) {
+        whole &= group_completed(sweep, index_of(entry));
+    }
+    return around(document, "", choice_phrase(document, sweep, comparison, as_advice),
+                  whole ? "" : " (of those that completed)");
+}
+
 /* What the advice for the comparisons from `first` to `end` gives up, where it is not the best. */
 static const char *trade_phrase(struct document *document, const json_t *sweep, size_t first,
                                 size_t end)
@@ -225,12 +238,10 @@ void write_choices(struct document *document, const json_t *sweep, bool as_advic
     size_t count = json_array_size(comparisons);
     size_t first = 0;
     for (size_t lines = 0; first < count && lines < CHOICES_MAX; lines++) {
-        const char *choice =
-            choice_phrase(document, sweep, json_array_get(comparisons, first), as_advice);
+        const char *choice = qualified_choice(document, sweep, first, as_advice);
         size_t end = first + 1;
         while (end < count &&
-               strcmp(choice, choice_phrase(document, sweep, json_array_get(comparisons, end),
-                                            as_advice)) == 0) {
+               strcmp(choice, qualified_choice(document, sweep, end, as_advice)) == 0) {
             end++;
         }
         const char *from =
@@ -241,8 +252,8 @@ void write_choices(struct document *document, const json_t *sweep, bool as_advic
                                 ? (count > 1 ? ", under all the conditions tried" : "")
                             : end - first == 1 ? phrase(document, " for %s", from)
                                                : phrase(document, " from %s to %s", from, to);
-        const char *text = !*choice
-                               ? phrase(document, "No choice completed and met the goal%s.", where)
+        const char *text = !*choice    ? phrase(document, "No choice completed%s%s.",
+                                             field(sweep, "goal") ? " and met the goal" : "", where)
                            : as_advice ? phrase(document, "Choose %s%s.%s", choice, where,
                                                 trade_phrase(document, sweep, first, end))
                                        : phrase(document, "The best is %s%s.", choice, where);
@@ -283,7 +294,11 @@ void write_recommendation(struct document *document, const json_t *sweep)
         }
     }
     for (size_t g = 0; g < group_count(sweep); g++) {
-        if (field_true(group_result(sweep, g), "chunk.coarse")) {
+        const json_t *result = group_result(sweep, g);
+        if (fabs(field_number(result, "refine.largest_change")) > NARROW_LEAD) {
+            add_risk(&risks, "smaller chunks move some rows by more than 5%, and may change their "
+                             "order; set a smaller run.chunk");
+        } else if (field_true(result, "chunk.coarse") && !field(result, "refine")) {
             add_risk(&risks, "the chunks were coarse for some rows; --refine shows how far that "
                              "moves their results");
         }

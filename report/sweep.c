@@ -193,6 +193,33 @@ static void write_crossovers(struct document *document, const json_t *sweep)
     }
 }
 
+/* What --refine found, by the run that it moved most. */
+static void write_refinement(struct document *document, const json_t *sweep)
+{
+    const json_t *worst = NULL;
+    bool reran = false;
+    FOR_EACH (point, i, field(sweep, "points")) {
+        double change = fabs(field_number(point, "result.refine.largest_change"));
+        if (!isnan(change) &&
+            !(change <= fabs(field_number(worst, "result.refine.largest_change")))) {
+            worst = point;
+        }
+        reran |= !field_true(point, "result.refine.exact") || field(point, "result.refine.runs.1");
+    }
+    if (!worst) {
+        return;
+    }
+    const char *name =
+        joined(document, set_phrase(document, sweep, field(worst, "set")), ", ",
+               seed_count(sweep) > 1 ? shown(document, "seed ", worst, "seed", "") : "");
+    const char *text = field_text(worst, "result.refine.text");
+    write_fact(document, "refined",
+               !reran ? "every run already used single packets"
+               : field_number(worst, "result.refine.largest_change") == 0
+                   ? "smaller chunks moved no result"
+                   : phrase(document, "%s moves most: %s", name, text));
+}
+
 static void write_scaling(struct document *document, const json_t *sweep)
 {
     static const struct column_of_field columns[] = {
@@ -239,6 +266,7 @@ void write_sweep(struct document *document, const json_t *sweep)
         write_verdicts(document, sweep);
     }
     write_crossovers(document, sweep);
+    write_refinement(document, sweep);
     write_problems(document, sweep);
     write_scaling(document, sweep);
     write_sweep_rows(document, sweep);

@@ -66,6 +66,14 @@ static bool add_crossover(const struct fold *fold, size_t axis, struct station b
             json_put(entry, "closed_form_size_bytes", json_real(round(closed_bytes))));
 }
 
+/* A run that was never finished, unlike one that stalled or met its time limit, lost no race. */
+static bool has_outcome(const struct fold *fold, size_t group)
+{
+    const json_t *entry = json_array_get(fold->groups, group);
+    return !json_has_status(entry, "not-run") && !json_has_status(entry, "interrupted") &&
+           !json_has_status(entry, "timed-out") && !json_has_status(entry, "failed");
+}
+
 /* A leader holds its place for as long as it is tied for the lead, so noise makes no crossovers. */
 static bool add_crossovers(const struct fold *fold, size_t axis, size_t slice, struct station *line)
 {
@@ -87,7 +95,8 @@ static bool add_crossovers(const struct fold *fold, size_t axis, size_t slice, s
         size_t holder = combine(sweep, line[i].group, line[i - 1].group);
         if (json_is_true(json_object_get(json_array_get(fold->groups, holder), "tied"))) {
             line[i].group = holder;
-        } else if (holder != line[i].group) {
+        } else if (holder != line[i].group && has_outcome(fold, holder) &&
+                   has_outcome(fold, combine(sweep, line[i - 1].group, line[i].group))) {
             ok = add_crossover(fold, axis, line[i - 1], line[i]);
         }
     }

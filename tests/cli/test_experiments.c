@@ -160,6 +160,33 @@ static void the_crossover_of_tree_and_ring_is_where_the_formulas_put_it(void)
     CHECK_NEAR(number_at(sweep, "crossovers.0.size_bytes"), expected_bytes, 0.1);
 }
 
+/* The lower latency wins at every size, but cannot run at the last. */
+static void a_choice_that_did_not_run_makes_no_crossover(void)
+{
+    const char *scenario = SMALL "sweep:\n  workload.a.size: [1KB, 2KB, 3KB, 4KB, 5KB]\n"
+                                 "  network.latency: [1us, 2us]\n";
+    shell("in=$(cat)\ncase $in in *'\"1us\"'*'\"5kB\"'*) exit 9 ;; esac\n"
+          "printf %s \"$in\" | \"$@\"\n",
+          "cat > flaky.sh");
+    struct outcome outcome = shell(scenario, "weft run - --launcher 'sh flaky.sh' --out partial");
+    CHECK_CONTAINS(outcome.out, "9 of 10 runs completed");
+    CHECK_CONTAINS(outcome.out, "The best is latency 2us (of those that completed) for size 5KB.");
+    const json_t *sweep = shell(NULL, "cat partial/result.json").json;
+    CHECK(sweep && json_array_size(json_at(sweep, "crossovers")) == 0);
+    CHECK_EXIT(shell(NULL, "rm partial/result.json && weft report partial"), 2, "to resume it");
+}
+
+/* Single packets cannot move, and flows of two chunks are sprayed far less evenly. */
+static void a_refined_sweep_names_the_point_that_moves_most(void)
+{
+    const char *scenario = THINNED;
+    const char *flags =
+        "--refine --set fabric.oversubscription=1 --set 'sweep.run.chunk=[packet, 64KiB]'";
+    CHECK_CONTAINS(shell(scenario, "weft run - %s", flags).out, "chunk 64KiB moves most");
+    CHECK_CONTAINS(shell(scenario, "weft run - %s --format csv", flags).out,
+                   ",refine.largest_change,");
+}
+
 static void overlap_makes_exposed_time_the_metric(void)
 {
     json_t *sweep = command_run(SMALL "sweep: {workload.a.overlap: [0%, 50%]}\n", "");
@@ -199,5 +226,7 @@ TEST_MAIN(TEST(student_t_matches_the_tables), TEST(seeds_give_a_mean_a_spread_an
           TEST(the_basis_calls_nothing_equal_beside_a_range),
           TEST(the_pareto_front_leaves_out_what_is_both_dearer_and_slower),
           TEST(the_crossover_of_tree_and_ring_is_where_the_formulas_put_it),
+          TEST(a_choice_that_did_not_run_makes_no_crossover),
+          TEST(a_refined_sweep_names_the_point_that_moves_most),
           TEST(overlap_makes_exposed_time_the_metric),
           TEST(speedup_falls_below_the_fixed_residual_curve_as_communication_grows))
