@@ -9,6 +9,7 @@
 
 struct port_tally {
     int64_t payload_bytes, packets;
+    double slowed_s;
 };
 
 /* Adds up one account's traffic by port, and lists the ports that it touched. */
@@ -32,6 +33,7 @@ static void tally_port(struct tallying *tallying, uint32_t port)
     }
     tally->payload_bytes += tallying->adding.payload_bytes;
     tally->packets += tallying->adding.packets;
+    tally->slowed_s += tallying->adding.slowed_s;
 }
 
 static bool tally_lane(void *context, uint32_t lane)
@@ -47,7 +49,7 @@ static struct port_tally tally_of(const struct engine *engine, const struct conn
     int64_t unsent_bytes =
         connection->receiving == NO_INDEX ? 0 : connection->end_offset - connection->next_offset;
     return (struct port_tally){MAX(connection->payload_bytes - unsent_bytes, 0),
-                               connection->packets - unsent_bytes / engine->framing.mtu_bytes};
+                               connection->packets - unsent_bytes / engine->framing.mtu_bytes, 0};
 }
 
 static void tally_connection(struct tallying *tallying, const struct connection *connection,
@@ -85,12 +87,14 @@ static void find_busiest(const struct tallying *tallying, struct account_summary
         const struct link_class *link = port_class(engine->fabric, port);
         struct port_tally tally = engine->tallies[port];
         engine->tallies[port] = (struct port_tally){0};
-        if (link->medium == MEDIUM_DIRECT) {
+        double time_s = tally.slowed_s;
+        if (link->medium != MEDIUM_DIRECT) {
+            time_s += link_wire_bytes(link, (double)tally.payload_bytes,
+                                      (double)tally.packets * engine->framing.header_bytes) /
+                      link->rate_Bps;
+        } else if (time_s == 0) {
             continue;
         }
-        double time_s = link_wire_bytes(link, (double)tally.payload_bytes,
-                                        (double)tally.packets * engine->framing.header_bytes) /
-                        link->rate_Bps;
         if (tallying->unfinished) {
             /* Some of what was sent is still on its way to this port. */
             time_s = MIN(time_s, engine_port_totals(engine, port).busy_s);
@@ -167,8 +171,9 @@ bool engine_account_summary(struct engine *engine, uint32_t index, struct accoun
     }
     for (uint32_t i = account->newest_entry; i != NO_INDEX; i = engine->ledger[i].older) {
         const struct ledger_entry *entry = &engine->ledger[i];
-        tallying.adding = (struct port_tally){
-            entry->wire_bytes - entry->packets * engine->framing.header_bytes, entry->packets};
+        tallying.adding =
+            (struct port_tally){entry->wire_bytes - entry->packets * engine->framing.header_bytes,
+                                entry->packets, entry->slowed_s};
         tally_port(&tallying, entry->port);
     }
     summary->cut = cuts_take_worst(engine->cuts);

@@ -7,7 +7,7 @@
 
 struct account_summary {
     struct cut_bound cut;
-    uint32_t busiest_port; /* by this account's bytes over the port's rate; NO_INDEX if none */
+    uint32_t busiest_port; /* by the time that this account's bytes held it; NO_INDEX if none */
     double link_bound_s;
     uint32_t busiest_flows; /* its connections that use that port */
     double nvlink_bytes;    /* payload that entered NVLink or PCIe to reach another GPU */

@@ -1,6 +1,7 @@
 #include "sim/ledger.h"
 
 #include "base/array.h"
+#include "sim/ports.h"
 
 struct ledger_entry *ledger_find(struct engine *engine, uint32_t account, uint32_t port)
 {
@@ -18,4 +19,22 @@ struct ledger_entry *ledger_find(struct engine *engine, uint32_t account, uint32
     }
     engine->notes[port].ledger_entry = index + 1;
     return &engine->ledger[index];
+}
+
+void ledger_add_slowed(struct engine *engine, uint32_t port, const struct chunk *chunk)
+{
+    const struct wire *wire = engine->ports[port].wire;
+    double bytes = (double)chunk->wire_bytes - (double)chunk_frames(chunk) * wire->uncharged_bytes;
+    double slowed_s = MAX(bytes, 0) *
+                      (wire->ps_per_byte - port_plain_wire(engine, port)->ps_per_byte) /
+                      (double)PS_PER_S;
+    engine->notes[port].slowed_s += slowed_s;
+    const struct connection *connection = &engine->connections[chunk->connection];
+    if (!chunk_is_data(chunk) || connection->receiving == NO_INDEX) {
+        return;
+    }
+    struct ledger_entry *entry = ledger_find(engine, connection->account, port);
+    if (entry) {
+        entry->slowed_s += slowed_s;
+    }
 }

@@ -8,10 +8,14 @@ struct ledger_entry {
     uint32_t account, port;
     uint32_t older; /* of the same account */
     int64_t wire_bytes, packets;
+    double slowed_s; /* as in port_notes, for stored paths too */
 };
 
 /* NULL if memory runs out. */
 struct ledger_entry *ledger_find(struct engine *engine, uint32_t account, uint32_t port);
+
+/* For a chunk that starts to cross a port with DUTY_SLOWED. */
+void ledger_add_slowed(struct engine *engine, uint32_t port, const struct chunk *chunk);
 
 /* A duplicate that is still on its way after all was delivered held nothing up, and is left out. */
 static inline void ledger_add(struct engine *engine, uint32_t port, const struct chunk *chunk)

@@ -21,6 +21,7 @@ enum port_duty {
     DUTY_UNCOUNTED = 8, /* it is a slow NIC's drain, which is no link */
     DUTY_LEDGER = 16,   /* it counts the bytes of paths that are not stored */
     DUTY_DROP = 32,     /* some of its lanes drop all that comes */
+    DUTY_SLOWED = 64,   /* a fault caps its rate, and it counts the time that this costs */
 };
 
 /* One cache line. */
@@ -77,6 +78,7 @@ struct port_notes {
     int64_t peak_bytes;      /* of the queue, before port.peak_bytes */
     int64_t last_arrival_ps; /* with jitter, which must not reorder */
     double loss;             /* that faults add */
+    double slowed_s;         /* that its frames took beyond their time at its healthy rate */
     uint32_t tripped;        /* lanes that the watchdog has given up on */
     uint32_t ledger_entry;   /* index + 1 of the entry last written */
     uint32_t station;        /* on a shared channel */

@@ -16,18 +16,23 @@ struct port_totals engine_port_totals(const struct engine *engine, uint32_t inde
 {
     const struct port *port = &engine->ports[index];
     const struct link_class *link = port->wire->link;
+    bool is_drain = link->medium == MEDIUM_DIRECT;
+    double rate_Bps = is_drain ? engine->control_context.nic_rate_Bps : link->rate_Bps;
+    double scale = link->efficiency > 0 ? (double)engine->framing.mtu_bytes /
+                                              engine->framing.full_bytes / link->efficiency
+                                        : 1;
     /* A frame is counted as it starts, so what is still to leave comes off. */
-    int64_t left_ps = port->free_ps - now_ps(engine);
+    int64_t left_ps = MAX(port->free_ps - now_ps(engine), 0);
     double unsent_bytes = left_ps > 0 ? (double)left_ps / port->wire->ps_per_byte : 0;
-    double bytes = MAX((double)port->sent_bytes - unsent_bytes, 0);
-    if (link->efficiency > 0) {
-        bytes *= (double)engine->framing.mtu_bytes / engine->framing.full_bytes / link->efficiency;
+    double bytes = MAX((double)port->sent_bytes - unsent_bytes, 0) * scale;
+    double busy_s = bytes / rate_Bps;
+    if (engine->notes[index].slowed_s > 0) {
+        double healthy_s = is_drain ? 0 : (double)port->sent_bytes * scale / rate_Bps;
+        busy_s = MAX(busy_s, healthy_s + engine->notes[index].slowed_s - ps_to_s(left_ps));
     }
-    double rate_Bps =
-        link->medium == MEDIUM_DIRECT ? engine->control_context.nic_rate_Bps : link->rate_Bps;
     return (struct port_totals){.wire_bytes = bytes,
                                 .rate_Bps = rate_Bps,
-                                .busy_s = bytes / rate_Bps,
+                                .busy_s = busy_s,
                                 .paused_ps = port_paused_ps(engine, index),
                                 .peak_queue_bytes =
                                     MAX(port->peak_bytes, engine->notes[index].peak_bytes),

@@ -8,7 +8,7 @@ const struct engine_setup *engine_setup_of(const struct engine *engine);
 struct port_totals {
     double wire_bytes;
     double rate_Bps; /* when healthy; the NIC's, for a slow NIC's drain */
-    double busy_s;   /* at the link's own rate */
+    double busy_s;   /* sending, at the rates that faults left it */
     int64_t paused_ps, peak_queue_bytes;
     bool of_switch;
 };

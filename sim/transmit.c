@@ -52,6 +52,9 @@ static void do_duties(struct engine *engine, uint32_t index, const struct chunk 
         (engine->credit_bytes[chunk->lane] -= chunk->wire_bytes) <= 0) {
         port->blocked |= lane_bit(engine, chunk->lane);
     }
+    if (UNLIKELY(port->duties & DUTY_SLOWED)) {
+        ledger_add_slowed(engine, index, chunk);
+    }
     if (!chunk_is_data(chunk)) {
         return;
     }
