@@ -116,11 +116,13 @@ static const char *remedy_for_resends(const struct engine *engine)
     if (engine_totals(engine).drops == 0) {
         return "nothing was lost, so a longer `retransmit_timeout` would resend less";
     }
-    if (network->retransmission != RETRANSMISSION_SELECTIVE) {
+    /* Packets that spread arrive in any order, so their receivers are always selective. */
+    if (network->retransmission != RETRANSMISSION_SELECTIVE && network->routing == ROUTING_ECMP) {
         return "`retransmission: selective` would resend only what was lost";
     }
     if (network->flow_control != FLOW_CONTROL_NONE) {
-        return "look at the faults, and at a retransmit_timeout shorter than the queues";
+        return "look at the faults, at the links' `loss`, and at a retransmit_timeout shorter than "
+               "the queues";
     }
     return network_has_congestion_control(network)
                ? "flow control or a deeper buffer would drop less"

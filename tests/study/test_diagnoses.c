@@ -30,6 +30,8 @@ static void heavy_resending_is_warned_of_with_a_remedy_that_is_not_in_use(void)
     CHECK_CONTAINS(text_at(result, "warnings.0"), "6.4 MB of payload: `retransmission: selective`");
     result = command_run(INCAST, "--set network.retransmission=selective");
     CHECK_CONTAINS(text_at(result, "warnings.0"), "payload: congestion control or flow control");
+    result = command_run(INCAST, "--set network.routing=spray");
+    CHECK_CONTAINS(text_at(result, "warnings.0"), "payload: congestion control or flow control");
     result = command_run(INCAST, "--set network.buffer=1GB --set network.retransmit_timeout=2us");
     CHECK_EQUAL(number_at(result, "network.drops"), 0);
     CHECK_CONTAINS(text_at(result, "warnings.0"), "a longer `retransmit_timeout`");
