@@ -1,4 +1,5 @@
 /* An account's bounds and busiest link, and a lone send's time. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/array.h"
@@ -52,26 +53,36 @@ static struct port_tally tally_of(const struct engine *engine, const struct conn
                                connection->packets - unsent_bytes / engine->framing.mtu_bytes, 0};
 }
 
+static int64_t arrived_bytes(const struct engine *engine, const struct connection *connection)
+{
+    return engine->reroutes ? transport_of(engine, connection)->expected_offset : 0;
+}
+
 static void tally_connection(struct tallying *tallying, const struct connection *connection,
                              struct account_summary *summary)
 {
     struct engine *engine = tallying->engine;
     const struct route *route = &connection->path.route;
     double payload_bytes = (double)connection->payload_bytes;
-    /* One that was cut off only after its last delivery still has the route that it used. */
-    if (connection->path.first_lane == LANE_END || connection_is_cut_off(engine, connection)) {
+    double packets = (double)connection->packets;
+    /* One that was cut off still has the route that it used, and counts what arrived over it. */
+    bool cut_off = connection_is_cut_off(engine, connection);
+    if (cut_off) {
+        payload_bytes = fmin(payload_bytes, (double)arrived_bytes(engine, connection));
+        packets = floor(payload_bytes / engine->framing.mtu_bytes);
+    }
+    if (connection->path.first_lane == LANE_END || (cut_off && payload_bytes == 0)) {
         return;
     }
     if (!connection->changed_nic) {
-        cuts_add(engine->cuts, route, payload_bytes,
-                 (double)connection->packets * engine->framing.header_bytes);
+        cuts_add(engine->cuts, route, payload_bytes, packets * engine->framing.header_bytes);
     }
     bool networked = route_crosses_network(engine->fabric, route);
     summary->nic_bytes += route->exit_nic != NO_INDEX ? payload_bytes : 0;
     bool from_gpu = engine->fabric->vertices[route->from].kind == VERTEX_GPU;
     summary->nvlink_bytes +=
         from_gpu && (!networked || connection->starts_on_nvlink) ? payload_bytes : 0;
-    if (!(connection->path.hop & HOP_CHOSEN_ON_THE_WAY)) {
+    if (!cut_off && !(connection->path.hop & HOP_CHOSEN_ON_THE_WAY)) {
         tallying->adding = tally_of(engine, connection);
         tallying->unfinished |= connection->receiving != NO_INDEX;
         path_visit(engine, &connection->path, false, (struct path_visitor){tallying, tally_lane});

@@ -36,8 +36,11 @@ struct chunk {
     uint16_t marked; /* packets with an ECN mark; echoed in feedback */
     uint8_t kind, frame;
     uint32_t telemetry; /* index + 1 in the side pool, or 0 */
-    int64_t tail_ps;    /* when a train's last bit arrives; 0 for a single packet */
-    int64_t offset;     /* in its connection's stream, in which an empty send counts as one byte */
+    /* Of the route that it set out on, if its hops are chosen on the way. Following its connection
+     * to other NICs could turn it round inside a node, and close a cycle of waits. */
+    uint32_t exit_nic, entry_nic;
+    int64_t tail_ps; /* when a train's last bit arrives; 0 for a single packet */
+    int64_t offset;  /* in its connection's stream, in which an empty send counts as one byte */
 };
 
 static inline bool chunk_is_data(const struct chunk *chunk)

@@ -17,7 +17,7 @@ uint32_t connection_hash(const struct engine *engine, const struct send *send, u
     return (uint32_t)hash_add(identity(engine->accounts[send->account].hash, send), part);
 }
 
-/* A path that cannot be planned keeps its last route, for the chunks that are still on it. */
+/* A path that cannot be planned keeps its last route, to account for what it carried. */
 static void plan(struct engine *engine, const struct connection *connection, struct path *path)
 {
     bool forward = path == &connection->path;

@@ -122,19 +122,23 @@ static bool holds_at(const struct effect *effect, int64_t time_ps)
 struct condition {
     double rate_cap_Bps, loss;
     bool down;
+    int64_t until_ps;
 };
 
-static struct condition condition_now(const struct engine *engine, size_t first)
+static struct condition condition_at(const struct fault_plan *plan, size_t first, int64_t time_ps)
 {
-    const struct fault_plan *plan = engine->faults;
-    struct condition condition = {.rate_cap_Bps = HUGE_VAL};
+    struct condition condition = {.rate_cap_Bps = HUGE_VAL, .until_ps = INT64_MAX};
     for (size_t i = first;
          i < plan->port_effect_count && plan->effects[i].target == plan->effects[first].target;
          i++) {
         const struct effect *effect = &plan->effects[i];
-        if (!holds_at(effect, now_ps(engine))) {
+        if (effect->at_ps > time_ps) {
+            condition.until_ps = MIN(condition.until_ps, effect->at_ps);
+        }
+        if (!holds_at(effect, time_ps)) {
             continue;
         }
+        condition.until_ps = MIN(condition.until_ps, effect->until_ps);
         condition.down |= effect->kind == EFFECT_DOWN;
         if (effect->kind == EFFECT_RATE_CAP) {
             condition.rate_cap_Bps = fmin(condition.rate_cap_Bps, effect->value);
@@ -143,6 +147,29 @@ static struct condition condition_now(const struct engine *engine, size_t first)
         }
     }
     return condition;
+}
+
+/* Only a rise of the rate counts: like a stall, a fall waits for the next frame. */
+int64_t faults_slowed_time_ps(const struct engine *engine, const struct wire *wire,
+                              int64_t start_ps, int64_t time_ps)
+{
+    const struct fault_plan *plan = engine->faults;
+    size_t first = (size_t)(wire - plan->slowed);
+    double plain_Bps = port_plain_wire(engine, plan->effects[first].target)->rate_Bps;
+    double rate_Bps = wire->rate_Bps;
+    for (int64_t at_ps = start_ps;;) {
+        struct condition condition = condition_at(plan, first, at_ps);
+        double new_Bps = fmin(condition.rate_cap_Bps, plain_Bps);
+        if (new_Bps > rate_Bps) {
+            time_ps = (int64_t)ceil((double)time_ps * (rate_Bps / new_Bps));
+            rate_Bps = new_Bps;
+        }
+        if (time_ps <= condition.until_ps - at_ps) {
+            return at_ps - start_ps + time_ps;
+        }
+        time_ps -= condition.until_ps - at_ps;
+        at_ps = condition.until_ps;
+    }
 }
 
 static void set_rate(struct engine *engine, uint32_t index, double cap_Bps, struct wire *own)
@@ -157,6 +184,7 @@ static void set_rate(struct engine *engine, uint32_t index, double cap_Bps, stru
         /* A change of rate must not let a resume overtake its pause. */
         own->pause = plain->pause;
         own->credit = plain->credit;
+        own->slowed = true;
         port->wire = own;
         port->duties |= DUTY_SLOWED;
     }
@@ -173,7 +201,7 @@ static void set_rate(struct engine *engine, uint32_t index, double cap_Bps, stru
 static bool apply(struct engine *engine, size_t first)
 {
     uint32_t port = engine->faults->effects[first].target;
-    struct condition condition = condition_now(engine, first);
+    struct condition condition = condition_at(engine->faults, first, now_ps(engine));
     if (port == NO_INDEX) {
         engine->loss_everywhere = condition.loss;
         return false;

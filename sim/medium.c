@@ -4,6 +4,7 @@
 
 #include "sim/buffers.h"
 #include "sim/congestion.h"
+#include "sim/fault_plan.h"
 #include "sim/transmit.h"
 
 static double jitter_share(struct engine *engine, uint32_t port, enum jitter_shape shape)
@@ -68,7 +69,9 @@ static uint32_t survivors(struct engine *engine, uint32_t port, double loss, uin
 void medium_carry(struct engine *engine, const struct chunk *chunk, int64_t reach_ps)
 {
     uint32_t port = lane_port(engine, chunk->lane);
-    int64_t packet_ps = engine->ports[port].wire->full.hold.time_ps;
+    const struct wire *wire = engine->ports[port].wire;
+    int64_t packet_ps = wire->full.hold.time_ps;
+    int64_t second_starts_ps = now_ps(engine) + reach_ps - wire->latency_ps;
     double loss = loss_of(engine, port);
     uint32_t frames = chunk_frames(chunk);
     for (uint32_t first = 0; first < frames;) {
@@ -84,7 +87,9 @@ void medium_carry(struct engine *engine, const struct chunk *chunk, int64_t reac
             struct chunk part = chunk_part(&engine->framing, chunk, first, count);
             part.telemetry = first == 0 ? chunk->telemetry : 0;
             part.tail_ps -= part.tail_ps ? packets_ps(frames - first - count, packet_ps) : 0;
-            fly(engine, part, reach_ps + packets_ps(first, packet_ps));
+            fly(engine, part,
+                reach_ps + wire_real_time_ps(engine, wire, second_starts_ps,
+                                             packets_ps(first, packet_ps)));
         }
         first += count;
         if (first < frames) {

@@ -207,7 +207,9 @@ uint32_t path_choose_lane(struct engine *engine, struct chunk *chunk)
     const struct connection *connection = &engine->connections[chunk->connection];
     bool is_data = chunk_is_data(chunk);
     const struct path *path = is_data ? &connection->path : &transport_of(engine, connection)->back;
+    struct route route = {path->route.from, path->route.to, chunk->exit_nic, chunk->entry_nic};
     struct walker walker = walker_on(engine, path, chunk->lane);
+    walker.route = &route;
     if (is_data && connection->spreads) {
         walker.routing = engine->network->routing;
         walker.turn = chunk->hop & ~HOP_CHOSEN_ON_THE_WAY;

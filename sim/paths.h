@@ -16,6 +16,15 @@ struct path {
     uint32_t hop;        /* for its chunks; see struct chunk */
 };
 
+static inline void path_set_out(const struct path *path, struct chunk *chunk)
+{
+    chunk->hop = path->hop;
+    if (path->hop & HOP_CHOSEN_ON_THE_WAY) {
+        chunk->exit_nic = path->route.exit_nic;
+        chunk->entry_nic = path->route.entry_nic;
+    }
+}
+
 /* Completes a path whose route and hash are set. With `spreads`, `part` picks the first port. */
 void path_open(struct engine *engine, struct path *path, uint32_t traffic_class, bool spreads,
                uint32_t part);

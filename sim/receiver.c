@@ -27,7 +27,7 @@ static void take_once(struct engine *engine, const struct chunk *chunk)
 HOT void answer(struct engine *engine, const struct transport *transport, struct chunk feedback)
 {
     feedback.frame = FRAME_FEEDBACK;
-    feedback.hop = transport->back.hop;
+    path_set_out(&transport->back, &feedback);
     feedback.wire_bytes = engine->framing.ack_bytes;
     uint32_t index = transport->back.first_lane < LANE_NONE ? chunk_take(engine) : NO_INDEX;
     if (index == NO_INDEX) {

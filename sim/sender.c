@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "sim/congestion.h"
+#include "sim/fault_plan.h"
 #include "sim/forward.h"
 #include "sim/messages.h"
 #include "sim/recovery.h"
@@ -84,9 +85,10 @@ static void note_leaving(struct engine *engine, const struct connection *connect
                          struct message *message, const struct chunk *chunk)
 {
     const struct wire *wire = engine->ports[lane_port(engine, connection->path.first_lane)].wire;
-    int64_t ahead_ps = now_ps(engine) + packets_ps(chunk->packets - 1, wire->full.hold.time_ps);
     int64_t last_ps = wire_frame_ps(wire, last_packet_bytes(&engine->framing, chunk));
-    messages_note_leaving(engine, message, MAX(ahead_ps, chunk->tail_ps) + last_ps,
+    int64_t hold_ps = packets_ps(chunk->packets - 1, wire->full.hold.time_ps) + last_ps;
+    messages_note_leaving(engine, message,
+                          wire_leaves_ps(engine, wire, hold_ps, chunk->tail_ps, last_ps),
                           wire->latency_ps);
 }
 
@@ -213,7 +215,7 @@ bool sender_next_chunk(struct engine *engine, uint32_t lane_index, struct chunk 
             continue;
         }
         chunk->connection = index;
-        chunk->hop = connection->path.hop;
+        path_set_out(&connection->path, chunk);
         if (chunk->hop & HOP_CHOSEN_ON_THE_WAY) {
             connection->path.hop = HOP_CHOSEN_ON_THE_WAY | (chunk->hop + 1);
         }

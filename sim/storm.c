@@ -127,6 +127,21 @@ static bool expose(void *context, uint32_t lane)
     return !exposure->uses_root;
 }
 
+/* A sender with a window is held back by a pause on its ACKs as well. */
+static void expose_acks(struct engine *engine, const struct connection *connection,
+                        struct exposure *exposure)
+{
+    if (connection->transport == NO_INDEX || !transport_of(engine, connection)->pace.window_bytes) {
+        return;
+    }
+    struct exposure back = *exposure;
+    path_visit(engine, &transport_of(engine, connection)->back, false,
+               (struct path_visitor){&back, expose});
+    if (!back.uses_root) {
+        exposure->victim = back.victim;
+    }
+}
+
 /* Keeps the most paused, in order. */
 static void add_victim(struct storm *storm, struct storm_victim victim)
 {
@@ -163,7 +178,11 @@ static void find_victims(struct engine *engine, const struct place *places, uint
                        .to = connection->path.route.to}};
         path_visit(engine, &connection->path, connection->spreads,
                    (struct path_visitor){&exposure, expose});
-        if (!exposure.uses_root && exposure.victim.paused_ps > 0) {
+        if (exposure.uses_root) {
+            continue;
+        }
+        expose_acks(engine, connection, &exposure);
+        if (exposure.victim.paused_ps > 0) {
             add_victim(storm, exposure.victim);
         }
     }

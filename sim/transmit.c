@@ -3,6 +3,7 @@
 #include "sim/buffers.h"
 #include "sim/channel.h"
 #include "sim/congestion.h"
+#include "sim/fault_plan.h"
 #include "sim/ledger.h"
 #include "sim/medium.h"
 
@@ -24,8 +25,8 @@ HOT void transmit_timed(struct engine *engine, uint32_t port_index, uint32_t ind
 
 /* A train holds the port for its own bytes. Its first packet moves on after one packet time, and
  * its last bit cannot leave before it has arrived. */
-static struct frame_timing time_chunk(struct engine *engine, const struct wire *wire,
-                                      struct chunk *chunk)
+static inline struct frame_timing time_at_fixed_rate(struct engine *engine, const struct wire *wire,
+                                                     struct chunk *chunk)
 {
     if (!chunk_is_data(chunk)) {
         return wire->ack;
@@ -40,9 +41,22 @@ static struct frame_timing time_chunk(struct engine *engine, const struct wire *
         return (struct frame_timing){{.time_ps = last_ps}, {.time_ps = last_ps + wire->latency_ps}};
     }
     int64_t hold_ps = packets_ps(chunk->packets - 1, wire->full.hold.time_ps) + last_ps;
-    int64_t leaves_ps = MAX(now_ps(engine) + hold_ps, chunk->tail_ps + last_ps);
+    int64_t leaves_ps = wire_leaves_ps(engine, wire, hold_ps, chunk->tail_ps, last_ps);
     chunk->tail_ps = MIN(leaves_ps, 2 * TIME_MAX_PS) + wire->latency_ps;
     return (struct frame_timing){{.time_ps = hold_ps}, wire->full.reach};
+}
+
+static struct frame_timing time_chunk(struct engine *engine, const struct wire *wire,
+                                      struct chunk *chunk)
+{
+    struct frame_timing timing = time_at_fixed_rate(engine, wire, chunk);
+    if (UNLIKELY(wire->slowed)) {
+        int64_t first_ps = timing.reach.time_ps - wire->latency_ps;
+        timing.hold.time_ps = wire_real_time_ps(engine, wire, now_ps(engine), timing.hold.time_ps);
+        timing.reach.time_ps =
+            wire_real_time_ps(engine, wire, now_ps(engine), first_ps) + wire->latency_ps;
+    }
+    return timing;
 }
 
 static void do_duties(struct engine *engine, uint32_t index, const struct chunk *chunk)

@@ -94,6 +94,32 @@ static void describe(const struct engine *engine, const struct connection *conne
     }
 }
 
+static int64_t undelivered_sends(const struct engine *engine, const struct connection *connection)
+{
+    int64_t count = 0;
+    for (uint32_t i = connection->receiving; i != NO_INDEX; i = message_at(engine, i)->next) {
+        count++;
+    }
+    return count;
+}
+
+/* A send that is split over several connections counts once. */
+static int64_t unfinished_flows(const struct engine *engine, uint32_t account)
+{
+    int64_t count = 0;
+    int64_t of_parts = 0;
+    for (uint32_t i = engine->accounts[account].newest_connection; i != NO_INDEX;
+         i = engine->connections[i].older) {
+        int64_t sends = undelivered_sends(engine, &engine->connections[i]);
+        of_parts = MAX(of_parts, sends);
+        if (engine->connections[i].part == 0) {
+            count += of_parts;
+            of_parts = 0;
+        }
+    }
+    return count;
+}
+
 bool engine_describe_waiting(struct engine *engine, uint32_t account, struct text *text)
 {
     enum {
@@ -101,7 +127,7 @@ bool engine_describe_waiting(struct engine *engine, uint32_t account, struct tex
     };
     const struct connection *worst = NULL;
     struct finding worst_finding = {0};
-    int64_t count = 0;
+    int64_t inspected = 0;
     for (uint32_t i = engine->accounts[account].newest_connection; i != NO_INDEX;
          i = engine->connections[i].older) {
         const struct connection *connection = &engine->connections[i];
@@ -111,17 +137,17 @@ bool engine_describe_waiting(struct engine *engine, uint32_t account, struct tex
         struct finding finding = {.engine = engine};
         if (connection_is_cut_off(engine, connection)) {
             finding.hindrance = HINDRANCE_CUT_OFF;
-        } else if (count < INSPECTED_MAX) {
+        } else if (inspected++ < INSPECTED_MAX) {
             path_visit(engine, &connection->path, connection->spreads,
                        (struct path_visitor){&finding, inspect_lane});
         }
-        count++;
         if (!worst || finding.hindrance >= worst_finding.hindrance) {
             worst = connection;
             worst_finding = finding;
         }
     }
     if (worst) {
+        int64_t count = unfinished_flows(engine, account);
         text_printf(text, "%" PRId64 " unfinished flow%s; ", count, count == 1 ? "" : "s");
         describe(engine, worst, worst_finding, text);
     }
