@@ -3,7 +3,7 @@
 
 #include "base/common.h"
 
-#define LAYOUT_MAX_DIMS 8
+#define LAYOUT_MAX_DIMS 20 /* enough for a hypercube of the largest fabric */
 
 /* The numbers are the fabric's own, so a group may have gaps in them. */
 struct seat {

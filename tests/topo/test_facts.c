@@ -46,6 +46,18 @@ static void a_torus_has_a_mean_path_of_a_quarter_of_each_side(void)
     fabric_destroy(fabric);
 }
 
+static void a_hypercube_is_a_torus_of_many_dimensions(void)
+{
+    struct fabric *fabric =
+        fabric_of("fabric: {topology: torus, dims: [2, 2, 2, 2, 2, 2, 2, 2, 2, 2]}");
+    struct path_lengths paths;
+    REQUIRE(fabric_path_lengths(fabric, &paths));
+    CHECK_EQUAL(paths.diameter, 10);
+    CHECK_NEAR(paths.mean, 10 / 2.0 * 1024 / 1023, 1e-12);
+    /* Each pair has two links. */
+    CHECK_EQUAL(bisection_of(fabric).rate_Bps, 2 * 512 * LINE_BPS);
+}
+
 static void a_part_filled_torus_has_the_paths_that_a_search_finds(void)
 {
     const char *const dims[] = {"24", "25", "5, 5", "2, 12", "3, 1, 4, 2"};
@@ -268,6 +280,7 @@ static void a_fabric_scales_to_a_bandwidth_or_a_budget(void)
 
 TEST_MAIN(TEST(a_fat_tree_has_the_textbook_counts_and_paths),
           TEST(a_torus_has_a_mean_path_of_a_quarter_of_each_side),
+          TEST(a_hypercube_is_a_torus_of_many_dimensions),
           TEST(oversubscription_holds_exactly_at_each_tier),
           TEST(bisection_is_the_least_of_all_cuts),
           TEST(a_part_filled_torus_has_the_paths_that_a_search_finds),
