@@ -71,6 +71,23 @@ static bool agree(double a, double b)
     return fabs(a - b) <= 1e-6 * fmax(a, b);
 }
 
+static double floor_by_branching_Bps(struct halving *halving)
+{
+    return halving_exhaust(halving) ? halving->best_Bps : 0;
+}
+
+/* Each proof is the best for some graphs. */
+static double raise_floor_Bps(struct halving *halving, double floor_Bps)
+{
+    double (*const proofs[])(struct halving *) = {
+        floor_by_branching_Bps, halving_floor_by_relaxing_Bps, halving_floor_by_flow_Bps};
+    for (size_t i = 0;
+         i < COUNT_OF(proofs) && halving->is_plain && !agree(halving->best_Bps, floor_Bps); i++) {
+        floor_Bps = fmax(floor_Bps, halving_round_up_Bps(halving, proofs[i](halving)));
+    }
+    return floor_Bps;
+}
+
 static bool search_halves(const struct fabric *fabric, bool *in_half, struct bisection *bisection)
 {
     struct halving halving;
@@ -80,9 +97,7 @@ static bool search_halves(const struct fabric *fabric, bool *in_half, struct bis
         bisection->floor_Bps =
             shape && shape->bisection_floor_Bps ? shape->bisection_floor_Bps(fabric) : 0;
         halving_anneal(&halving, bisection->floor_Bps);
-        if (!agree(halving.best_Bps, bisection->floor_Bps) && halving_exhaust(&halving)) {
-            bisection->floor_Bps = halving.best_Bps;
-        }
+        bisection->floor_Bps = raise_floor_Bps(&halving, bisection->floor_Bps);
         halving_mark(&halving, in_half);
         bisection->rate_Bps = halving.best_Bps;
     }

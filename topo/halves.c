@@ -58,6 +58,7 @@ static void weigh_hubs(struct halving *halving)
         if (halving->weights[vertex] > 0 ||
             (fabric->vertices[vertex].forwards &&
              layer_ports(fabric, vertex, LAYER_NETWORK).count > 0)) {
+            halving->hub_numbers[vertex] = halving->hub_count;
             halving->hubs[halving->hub_count++] = vertex;
         }
     }
@@ -69,6 +70,7 @@ bool halving_start(struct halving *halving, const struct fabric *fabric)
     *halving = (struct halving){.fabric = fabric, .is_plain = true, .best_Bps = (double)INFINITY};
     struct arena *arena = &halving->arena;
     halving->hubs = arena_alloc(arena, count, sizeof(uint32_t));
+    halving->hub_numbers = arena_alloc(arena, count, sizeof(uint32_t));
     halving->weights = arena_alloc(arena, count, sizeof(uint32_t));
     halving->networks = arena_alloc(arena, count, sizeof(uint32_t));
     halving->near = arena_alloc(arena, count, sizeof(bool));
@@ -77,8 +79,9 @@ bool halving_start(struct halving *halving, const struct fabric *fabric)
     halving->order = arena_alloc(arena, count, sizeof *halving->order);
     halving->heights = arena_alloc(arena, count, sizeof(double));
     uint32_t *sets = sets_create(fabric->vertex_count);
-    bool ok = sets && halving->hubs && halving->weights && halving->networks && halving->near &&
-              halving->best_near && halving->excess && halving->order && halving->heights;
+    bool ok = sets && halving->hubs && halving->hub_numbers && halving->weights &&
+              halving->networks && halving->near && halving->best_near && halving->excess &&
+              halving->order && halving->heights;
     for (uint32_t i = 0; ok && i < fabric->link_count; i++) {
         if (port_layer(fabric, 2 * i) == LAYER_NETWORK) {
             sets_join(sets, fabric->links[i].ends[0], fabric->links[i].ends[1]);
@@ -92,6 +95,21 @@ bool halving_start(struct halving *halving, const struct fabric *fabric)
         weigh_hubs(halving);
     }
     return ok;
+}
+
+double halving_round_up_Bps(const struct halving *halving, double rate_Bps)
+{
+    double unit_Bps = 0;
+    for (uint32_t i = 0; i < halving->fabric->class_count; i++) {
+        const struct link_class *link = &halving->fabric->classes[i];
+        double other_Bps = link->medium == MEDIUM_NETWORK ? link->rate_Bps : 0;
+        while (other_Bps > 0) {
+            double rest_Bps = fmod(unit_Bps, other_Bps);
+            unit_Bps = other_Bps;
+            other_Bps = rest_Bps;
+        }
+    }
+    return rate_Bps > 0 && unit_Bps > 0 ? ceil(rate_Bps / unit_Bps - 1e-9) * unit_Bps : 0;
 }
 
 /* Moving one NIC changes the excess by two, and halves may differ by one. */
@@ -193,25 +211,50 @@ static void order_by_smoothing(struct halving *halving, struct random *random, i
     }
 }
 
-/* Brings hubs near, the lowest first, while that evens the halves. Unless `all` follow the order,
- * where the switches without NICs belong is for the annealing to settle. */
-static double start_in_order(struct halving *halving, bool all)
+static void sort_by_height(struct halving *halving)
 {
     for (uint32_t i = 0; i < halving->hub_count; i++) {
         halving->order[i] =
             (struct ranked_hub){halving->heights[halving->hubs[i]], halving->hubs[i]};
     }
     qsort(halving->order, halving->hub_count, sizeof *halving->order, compare_heights);
+}
+
+/* Brings hubs near, the lowest first, while that evens the halves. Where the switches without NICs
+ * belong is for the annealing to settle. */
+static double start_in_order(struct halving *halving)
+{
+    sort_by_height(halving);
     double cost_Bps = reset(halving);
     for (uint32_t i = 0; i < halving->hub_count; i++) {
         uint32_t hub = halving->order[i].vertex;
-        if ((all || halving->weights[hub] > 0) &&
+        if (halving->weights[hub] > 0 &&
             halving->excess[halving->networks[hub]] + halving->weights[hub] < 0) {
             cost_Bps += flip(halving, hub);
         }
     }
     halving_keep_if_best(halving, cost_Bps);
     return cost_Bps;
+}
+
+/* Brings near as many of the lowest hubs as costs least. */
+static double start_with_lowest(struct halving *halving)
+{
+    sort_by_height(halving);
+    double cost_Bps = reset(halving), least_Bps = cost_Bps;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < halving->hub_count; i++) {
+        cost_Bps += flip(halving, halving->order[i].vertex);
+        if (cost_Bps < least_Bps) {
+            least_Bps = cost_Bps;
+            count = i + 1;
+        }
+    }
+    for (uint32_t i = count; i < halving->hub_count; i++) {
+        flip(halving, halving->order[i].vertex);
+    }
+    halving_keep_if_best(halving, least_Bps);
+    return least_Bps;
 }
 
 /* Every other move flips two hubs, which can keep the balance. */
@@ -235,13 +278,14 @@ static double sweep(struct halving *halving, struct random *random, double heat_
 }
 
 /* Tries the orders that the fabric's shape suggests, and mends each by moves that cost nothing. */
-static void follow_suggestions(struct halving *halving, struct random *random)
+static void follow_suggestions(struct halving *halving, struct random *random, double floor_Bps)
 {
     const struct fabric *fabric = halving->fabric;
     for (uint32_t attempt = 0; fabric->shape && fabric->shape->suggest_order &&
+                               halving->best_Bps > floor_Bps * (1 + 1e-9) &&
                                fabric->shape->suggest_order(fabric, attempt, halving->heights);
          attempt++) {
-        double cost_Bps = start_in_order(halving, true);
+        double cost_Bps = start_with_lowest(halving);
         for (int i = 0; i < MENDING_SWEEPS; i++) {
             cost_Bps = sweep(halving, random, 0, cost_Bps);
             halving_keep_if_best(halving, cost_Bps);
@@ -262,14 +306,14 @@ void halving_anneal(struct halving *halving, double floor_Bps)
     int sweeps = (int)fmax(
         2, fmin(ANNEAL_SWEEPS, ANNEAL_WORK_LIMIT / (2 * trunks + 8.0 * halving->hub_count)));
     struct random random = {0};
-    follow_suggestions(halving, &(struct random){0});
+    follow_suggestions(halving, &(struct random){0}, floor_Bps);
     for (int run = 0;
          run < ANNEAL_RUNS && halving->hub_count > 0 && halving->best_Bps > floor_Bps * (1 + 1e-9);
          run++) {
         if (run > 0) {
             order_by_smoothing(halving, &random, sweeps);
         }
-        double cost_Bps = start_in_order(halving, false);
+        double cost_Bps = start_in_order(halving);
         double top_heat_Bps = run * 0.2 * sqrt(trunks / halving->hub_count) * trunk_Bps / trunks;
         for (int left = sweeps - 1; left >= 0; left--) {
             cost_Bps = sweep(halving, &random, top_heat_Bps * left / sweeps, cost_Bps);

@@ -7,6 +7,7 @@
 struct halving {
     const struct fabric *fabric;
     uint32_t *hubs, hub_count; /* as vertices */
+    uint32_t *hub_numbers;     /* by vertex: its place among them */
     uint32_t *weights;         /* by vertex, like the next two */
     uint32_t *networks;        /* the least vertex of its connected network */
     bool *near, *best_near;
@@ -26,6 +27,12 @@ void halving_keep_if_best(struct halving *halving, double cost_Bps);
 /* Anneals from the hubs in order, and from other starts. Seeded, so it always finds the same.
  * It stops at a cut of `floor_Bps`. */
 void halving_anneal(struct halving *halving, double floor_Bps);
+/* For a plain network, rates that no bisection is below. They are 0 or less where it is too large,
+ * or memory runs out. */
+double halving_floor_by_flow_Bps(struct halving *halving);
+double halving_floor_by_relaxing_Bps(struct halving *halving);
+/* Every cut is a whole number of the greatest common divisor of the links' rates. */
+double halving_round_up_Bps(const struct halving *halving, double rate_Bps);
 /* Branch and bound. True if it ran to its end, which proves the best cut the least. */
 bool halving_exhaust(struct halving *halving);
 /* Marks half of each network's NICs, following the best sides. */

@@ -1,13 +1,12 @@
 /* Branch and bound over the sides of a small network's switches. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/array.h"
 #include "topo/halves.h"
 
-#define EXHAUST_MAX_HUBS 64
-#define EXHAUST_WORK_LIMIT 1.5e8
+#define EXHAUST_MAX_HUBS 128
+#define EXHAUST_WORK_LIMIT 1.2e8
 
 /* For each hub not yet placed, the rate of its trunks to each side. */
 struct branching {
@@ -60,9 +59,10 @@ static void branch(struct branching *search, uint32_t depth, int64_t excess, dou
     int64_t weight = halving->weights[halving->hubs[depth]];
     for (int near = 0; near < (depth == 0 ? 1 : 2); near++) {
         halving->near[halving->hubs[depth]] = near;
-        memcpy(search->pull_Bps[depth + 1], search->pull_Bps[depth], sizeof search->pull_Bps[0]);
         for (uint32_t i = depth + 1; i < halving->hub_count; i++) {
-            search->pull_Bps[depth + 1][near][i] += search->between_Bps[depth][i];
+            search->pull_Bps[depth + 1][!near][i] = search->pull_Bps[depth][!near][i];
+            search->pull_Bps[depth + 1][near][i] =
+                search->pull_Bps[depth][near][i] + search->between_Bps[depth][i];
         }
         branch(search, depth + 1, excess + (near ? weight : -weight),
                cut_Bps + search->pull_Bps[depth][!near][depth]);
@@ -83,10 +83,7 @@ bool halving_exhaust(struct halving *halving)
     for (uint32_t i = 0; i < halving->hub_count; i++) {
         struct ports trunks = trunk_ports(fabric, halving->hubs[i], LAYER_NETWORK);
         for (uint32_t j = 0; j < trunks.count; j++) {
-            uint32_t other = 0;
-            while (halving->hubs[other] != port_to(fabric, trunks.list[j])) {
-                other++;
-            }
+            uint32_t other = halving->hub_numbers[port_to(fabric, trunks.list[j])];
             search->between_Bps[i][other] += port_class(fabric, trunks.list[j])->rate_Bps;
         }
     }

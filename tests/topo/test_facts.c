@@ -154,7 +154,7 @@ static void bisection_is_the_least_of_all_cuts(void)
 static void no_cut_of_a_dragonfly_is_below_its_floor(void)
 {
     struct random random = {2};
-    for (int i = 0; i < 150; i++) {
+    for (int i = 0; i < 600; i++) {
         uint32_t groups = 2 + random_below(&random, 5);
         uint32_t width = 1 + random_below(&random, 14 / groups);
         uint32_t per_switch = 1 + random_below(&random, 9), room = groups * width * per_switch;
@@ -206,13 +206,85 @@ static void a_part_filled_torus_is_cut_exactly_straight_across(void)
 
 static void no_cut_of_a_part_filled_torus_is_below_its_floor(void)
 {
-    const char *const dims[] = {"13", "2, 7", "3, 5", "4, 4", "3, 2, 2", "2, 2, 2, 2"};
-    for (uint32_t i = 0; i < 10 * COUNT_OF(dims); i++) {
+    const char *const dims[] = {"13",   "2, 7",    "7, 2",    "3, 5",      "5, 3",
+                                "4, 4", "3, 2, 2", "2, 2, 4", "2, 2, 2, 2"};
+    for (uint32_t i = 0; i < 11 * COUNT_OF(dims); i++) {
         struct fabric *fabric =
-            fabric_of("fabric: {topology: torus, dims: [%s], nodes: %u}", dims[i / 10], 2 + i % 10);
+            fabric_of("fabric: {topology: torus, dims: [%s], nodes: %u}", dims[i / 11], 2 + i % 11);
         CHECK_BETWEEN(fabric->shape->bisection_floor_Bps(fabric), 1, least_cut_Bps(fabric));
         check_is_least(fabric);
     }
+}
+
+/* Half of each of its filled layers cuts two faces across a ring, and two to the empty layers. */
+static void a_torus_with_few_filled_layers_is_cut_exactly_round_half_of_them(void)
+{
+    struct bisection found =
+        bisection_of(fabric_of("fabric: {topology: torus, dims: [16, 16, 16], nodes: 1024}"));
+    CHECK_EQUAL(found.rate_Bps, (2 * 16 * 4 + 2 * 16 * 8) * LINE_BPS);
+    CHECK(found.checked && found.floor_Bps == found.rate_Bps);
+}
+
+/* Three of the eight groups go to one side, and single nodes make up the half. */
+static void a_part_filled_dragonfly_of_large_groups_is_cut_exactly_between_them(void)
+{
+    struct bisection found =
+        bisection_of(fabric_of("fabric: {topology: dragonfly, groups: 8, switches_per_group: 32, "
+                               "nodes_per_switch: 16, global_links: 16, nodes: 3000}"));
+    CHECK_EQUAL(found.rate_Bps, (3 * 5 * 16 + 3 * 512 - 1500) * LINE_BPS);
+    CHECK(found.checked && found.floor_Bps == found.rate_Bps);
+}
+
+/* A tree of switches with more links at random, at several rates. Some have no hosts. */
+static struct fabric *random_graph(struct random *random)
+{
+    uint32_t switches = 2 + random_below(random, 11), hosts = 2 + random_below(random, 40);
+    struct text links = {0};
+    for (uint32_t i = 0; i < hosts; i++) {
+        text_printf(&links, "{from: h%u, to: s%u}, ", i, random_below(random, switches));
+    }
+    for (uint32_t i = 1, count = switches + random_below(random, 3 * switches); i < count; i++) {
+        uint32_t from = i < switches ? i : 1 + random_below(random, switches - 1);
+        text_printf(&links, "{from: s%u, to: s%u, rate: %u00Gbps}, ", from,
+                    random_below(random, from), 1 + random_below(random, 5));
+    }
+    struct fabric *fabric = fabric_of("fabric: {topology: custom, vertices: [{name: h, count: %u}, "
+                                      "{name: s, kind: switch, count: %u}], links: [%s]}",
+                                      hosts, switches, text_chars(&links));
+    text_free(&links);
+    return fabric;
+}
+
+static void no_cut_of_any_graph_is_below_its_floors(void)
+{
+    struct random random = {3};
+    for (int i = 0; i < 150; i++) {
+        struct fabric *fabric = random_graph(&random);
+        double least_Bps = least_cut_Bps(fabric);
+        struct halving halving;
+        REQUIRE(halving_start(&halving, fabric) && halving.is_plain);
+        halving.best_Bps = 1.5 * least_Bps; /* as if the search had missed it */
+        CHECK_BETWEEN(halving_round_up_Bps(&halving, halving_floor_by_flow_Bps(&halving)), 1,
+                      least_Bps * (1 + 1e-9));
+        CHECK_BETWEEN(halving_round_up_Bps(&halving, halving_floor_by_relaxing_Bps(&halving)), 0,
+                      least_Bps * (1 + 1e-9));
+        arena_free(&halving.arena);
+        check_is_least(fabric);
+    }
+}
+
+/* Both floors are tight for a hypercube, which is cut across one dimension. */
+static void each_floor_proves_a_hypercubes_cut(void)
+{
+    struct fabric *fabric = fabric_of("fabric: {topology: torus, dims: [2, 2, 2, 2, 2]}");
+    struct halving halving;
+    REQUIRE(halving_start(&halving, fabric));
+    halving.best_Bps = 40 * LINE_BPS;
+    CHECK_EQUAL(halving_round_up_Bps(&halving, halving_floor_by_flow_Bps(&halving)), 32 * LINE_BPS);
+    CHECK_EQUAL(halving_round_up_Bps(&halving, halving_floor_by_relaxing_Bps(&halving)),
+                32 * LINE_BPS);
+    arena_free(&halving.arena);
+    fabric_destroy(fabric);
 }
 
 static void rail_only_halves_each_rail_and_nvlink_halves_its_gpus(void)
@@ -228,13 +300,13 @@ static void rail_only_halves_each_rail_and_nvlink_halves_its_gpus(void)
     CHECK_EQUAL(rack.rate_Bps, 36 * 450e9);
 }
 
-static void the_search_finds_a_known_cut_without_claiming_it_exact(void)
+static void the_search_finds_a_known_cut_and_a_floor_near_it(void)
 {
     struct fabric *fabric = fabric_of("fabric: {topology: torus, dims: [12, 6, 4]}");
     fabric->shape = NULL;
     struct bisection found = bisection_of(fabric);
     CHECK_EQUAL(found.rate_Bps, 2 * 6 * 4 * LINE_BPS);
-    CHECK(found.floor_Bps < found.rate_Bps);
+    CHECK_BETWEEN(found.floor_Bps, 0.9 * found.rate_Bps, found.rate_Bps);
 }
 
 static struct parts parts_of(struct fabric *fabric, const char *key, const char *value)
@@ -290,5 +362,8 @@ TEST_MAIN(TEST(a_fat_tree_has_the_textbook_counts_and_paths),
           TEST(a_part_filled_torus_is_cut_exactly_straight_across),
           TEST(no_cut_of_a_part_filled_torus_is_below_its_floor),
           TEST(rail_only_halves_each_rail_and_nvlink_halves_its_gpus),
-          TEST(the_search_finds_a_known_cut_without_claiming_it_exact),
+          TEST(the_search_finds_a_known_cut_and_a_floor_near_it),
+          TEST(a_torus_with_few_filled_layers_is_cut_exactly_round_half_of_them),
+          TEST(a_part_filled_dragonfly_of_large_groups_is_cut_exactly_between_them),
+          TEST(no_cut_of_any_graph_is_below_its_floors), TEST(each_floor_proves_a_hypercubes_cut),
           TEST(cost_adds_up_the_listed_prices), TEST(a_fabric_scales_to_a_bandwidth_or_a_budget))

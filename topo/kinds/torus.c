@@ -4,11 +4,10 @@
  * starts in the lowest, since mixed orders collide where dimension order does not. Bit 0 of the
  * virtual channel is set from a ring's wrap-around link on, and the bits above it count the turns
  * to a lower dimension, so channels are always taken in one order and no cycle can form. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "topo/index.h"
-#include "topo/shape.h"
+#include "topo/kinds/torus.h"
 #include "topo/topology.h"
 
 struct torus_params {
@@ -37,22 +36,9 @@ static const struct key keys[] = {
     {0},
 };
 
-/* Only the dimensions longer than 1. Link first_link + point * rings + ring leads one step up. */
-struct torus {
-    struct fabric_shape shape;
-    uint32_t rings, sides[LAYOUT_MAX_DIMS], strides[LAYOUT_MAX_DIMS];
-    uint32_t points, first_link;
-    uint32_t nodes; /* on the first points; the others only forward */
-};
-
-static uint32_t coordinate(const struct torus *torus, uint32_t point, uint32_t ring)
-{
-    return point / torus->strides[ring] % torus->sides[ring];
-}
-
 static uint32_t moved(const struct torus *torus, uint32_t point, uint32_t ring, uint32_t steps)
 {
-    uint32_t here = coordinate(torus, point, ring);
+    uint32_t here = torus_coordinate(torus, point, ring);
     return point + ((here + steps) % torus->sides[ring] - here) * torus->strides[ring];
 }
 
@@ -66,7 +52,9 @@ static uint32_t add_ways(const struct torus *torus, uint32_t point, uint32_t tar
                          uint32_t *ports)
 {
     uint32_t side = torus->sides[ring], count = 0;
-    uint32_t up = (coordinate(torus, target, ring) + side - coordinate(torus, point, ring)) % side;
+    uint32_t up =
+        (torus_coordinate(torus, target, ring) + side - torus_coordinate(torus, point, ring)) %
+        side;
     if (up > 0 && 2 * up <= side) {
         ports[count++] = 2 * (torus->first_link + point * torus->rings + ring);
     }
@@ -102,82 +90,7 @@ static uint32_t torus_channel(const struct fabric *fabric, uint32_t in_port, uin
         channel = MIN(channel, fabric->virtual_channels - 2);
     }
     uint32_t lower_end = (out_port / 2 - torus->first_link) / torus->rings;
-    return channel | (coordinate(torus, lower_end, ring) == torus->sides[ring] - 1);
-}
-
-static uint32_t nic_at(const struct fabric *fabric, const struct torus *torus, uint32_t point)
-{
-    return fabric->links[torus->first_link + point * torus->rings].ends[0];
-}
-
-/* The least bisection takes the points in order, the longest side slowest. It crosses that side's
- * rings twice; an odd side leaves a middle layer, which is halved in the same way. */
-static double torus_bisect(const struct fabric *fabric, bool *in_half)
-{
-    const struct torus *torus = (const struct torus *)fabric->shape;
-    if (torus->nodes < torus->points) {
-        return -1;
-    }
-    uint32_t weights[LAYOUT_MAX_DIMS] = {0}, layer = torus->points, links = 0;
-    bool halved = false;
-    for (uint32_t i = 0; i < torus->rings; i++) {
-        uint32_t longest = NO_INDEX;
-        for (uint32_t ring = 0; ring < torus->rings; ring++) {
-            if (weights[ring] == 0 &&
-                (longest == NO_INDEX || torus->sides[ring] > torus->sides[longest])) {
-                longest = ring;
-            }
-        }
-        weights[longest] = layer /= torus->sides[longest];
-        links += halved ? 0 : 2 * layer;
-        halved |= torus->sides[longest] % 2 == 0;
-    }
-    for (uint32_t point = 0; point < torus->points; point++) {
-        uint32_t order = 0;
-        for (uint32_t ring = 0; ring < torus->rings; ring++) {
-            order += weights[ring] * coordinate(torus, point, ring);
-        }
-        in_half[nic_at(fabric, torus, point)] = order < torus->points / 2;
-    }
-    return links * port_class(fabric, 2 * torus->first_link)->rate_Bps;
-}
-
-static int longest_first(const void *a, const void *b)
-{
-    return (*(const uint32_t *)a < *(const uint32_t *)b) -
-           (*(const uint32_t *)a > *(const uint32_t *)b);
-}
-
-/* The smaller side holds at least half the nodes. No set of that many points has fewer links out
- * than a block, in real numbers, that is a cube in the longest dimensions and goes right round the
- * others. Each ring is cut an even number of times. */
-static double torus_floor_Bps(const struct fabric *fabric)
-{
-    struct torus torus = *(const struct torus *)fabric->shape;
-    qsort(torus.sides, torus.rings, sizeof *torus.sides, longest_first);
-    double half = floor(torus.nodes / 2.0), round_others = torus.points, rings_cut = HUGE_VAL;
-    for (uint32_t cubed = 1; cubed <= torus.rings; cubed++) {
-        round_others /= torus.sides[cubed - 1];
-        rings_cut = fmin(rings_cut, cubed * half / pow(half / round_others, 1.0 / cubed));
-    }
-    return half < 1
-               ? 0
-               : 2 * ceil(rings_cut - 1e-6) * port_class(fabric, 2 * torus.first_link)->rate_Bps;
-}
-
-/* A part-filled torus is cut across each ring in turn, through the middle of its last nodes. */
-static bool torus_order(const struct fabric *fabric, uint32_t ring, double *heights)
-{
-    const struct torus *torus = (const struct torus *)fabric->shape;
-    if (ring >= torus->rings) {
-        return false;
-    }
-    uint32_t side = torus->sides[ring], start = coordinate(torus, torus->nodes, ring) / 2;
-    for (uint32_t point = 0; point < torus->points; point++) {
-        uint32_t layer = (coordinate(torus, point, ring) + side - start) % side;
-        heights[nic_at(fabric, torus, point)] = layer;
-    }
-    return true;
+    return channel | (torus_coordinate(torus, lower_end, ring) == torus->sides[ring] - 1);
 }
 
 /* The steps round one ring between all ordered pairs of nodes, given how many are at each place. */
@@ -210,7 +123,7 @@ static bool torus_path_lengths(const struct fabric *fabric, struct path_lengths 
             return false;
         }
         for (uint32_t point = 0; point < torus->nodes; point++) {
-            counts[coordinate(torus, point, ring)]++;
+            counts[torus_coordinate(torus, point, ring)]++;
         }
         steps += ring_steps(counts, side, nodes);
         diameter += MIN((torus->nodes - 1) / torus->strides[ring], side / 2);
