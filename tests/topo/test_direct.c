@@ -14,7 +14,7 @@ static void check_is_a_ring(struct fabric *fabric, uint32_t odd_count)
     struct path_lengths paths;
     struct bisection bisection;
     REQUIRE(fabric_path_lengths(fabric, &paths) && fabric_bisection(fabric, &bisection));
-    CHECK_EQUAL(paths.diameter, odd_count / 2);
+    CHECK_EQUAL(paths.diameter, (odd_count - 1) / 2.0);
     CHECK_NEAR(paths.mean, (odd_count + 1) / 4.0, 1e-12);
     CHECK_EQUAL(bisection.rate_Bps, 2 * LINE_BPS);
     CHECK(!bisection.of_parts && bisection.floor_Bps == bisection.rate_Bps);

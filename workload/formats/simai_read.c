@@ -114,6 +114,9 @@ static bool read_setting(struct reader *reader, char *setting)
     if (!value) {
         return FAIL(reader->error, "the setting %.40s has no value; add one", setting);
     }
+    if (names_match(setting, "pp_comm")) {
+        return read_amount(value, 1, SIZE_MAX_BYTES, &workload->transfer_bytes, reader->error);
+    }
     int64_t *size = names_match(setting, "model_parallel_NPU_group") ? &workload->tensor
                     : names_match(setting, "ep")                     ? &workload->experts
                     : names_match(setting, "pp")                     ? &workload->stages
@@ -126,9 +129,6 @@ static bool read_setting(struct reader *reader, char *setting)
     }
     if (names_match(setting, "checkpoints") || names_match(setting, "checkpoint_initiates")) {
         return read_marks(reader, setting, value);
-    }
-    if (names_match(setting, "pp_comm")) {
-        return read_amount(value, 1, SIZE_MAX_BYTES, &workload->transfer_bytes, reader->error);
     }
     /* The rows are already repeated for these. */
     if (!names_match(setting, "vpp") && !names_match(setting, "ga")) {
