@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "sim/connection.h"
+#include "sim/fault_plan.h"
 #include "sim/ledger.h"
 #include "sim/ports.h"
 #include "sim/survey.h"
@@ -89,6 +90,31 @@ static void tally_connection(struct tallying *tallying, const struct connection 
     }
 }
 
+static void note_transport(const struct transport *transport, struct hindrances *met)
+{
+    met->paced_s = MAX(met->paced_s, transport->paced_s);
+    met->resent |= transport->resent;
+}
+
+static void note_port(const struct engine *engine, uint32_t port, double time_s,
+                      struct hindrances *met)
+{
+    const struct fabric *fabric = engine->fabric;
+    struct port_totals totals = engine_port_totals(engine, port);
+    met->foreign_s = MAX(met->foreign_s, totals.busy_s - time_s);
+    met->paused_s = MAX(met->paused_s, ps_to_s(totals.paused_ps));
+    met->meets_fault |= engine->notes[port].faulty || engine->notes[port_reverse(port)].faulty;
+    if (totals.of_switch && vertex_forwards(fabric, port_to(fabric, port))) {
+        met->trunk_queue_bytes = MAX(met->trunk_queue_bytes, totals.peak_queue_bytes);
+        if (time_s > met->trunk_s || (time_s == met->trunk_s && port < met->trunk_port)) {
+            met->trunk_s = time_s;
+            met->trunk_port = port;
+        }
+    } else if (port_class(fabric, port)->medium == MEDIUM_NETWORK) {
+        met->edge_s = MAX(met->edge_s, time_s);
+    }
+}
+
 /* Empties the tallies. Of equally busy ports it names the first. */
 static void find_busiest(const struct tallying *tallying, struct account_summary *summary)
 {
@@ -103,16 +129,19 @@ static void find_busiest(const struct tallying *tallying, struct account_summary
             time_s += link_wire_bytes(link, (double)tally.payload_bytes,
                                       (double)tally.packets * engine->framing.header_bytes) /
                       link->rate_Bps;
-        } else if (time_s == 0) {
-            continue;
         }
         if (tallying->unfinished) {
             /* Some of what was sent is still on its way to this port. */
             time_s = MIN(time_s, engine_port_totals(engine, port).busy_s);
         }
+        note_port(engine, port, time_s, &summary->met);
+        if (link->medium == MEDIUM_DIRECT && time_s == 0) {
+            continue;
+        }
         if (time_s > summary->link_bound_s ||
             (time_s == summary->link_bound_s && port < summary->busiest_port)) {
             summary->link_bound_s = time_s;
+            summary->slowed_s = tally.slowed_s;
             summary->busiest_port = port;
         }
     }
@@ -165,7 +194,9 @@ static int64_t active_ps(const struct engine *engine, const struct account *acco
 
 bool engine_account_summary(struct engine *engine, uint32_t index, struct account_summary *summary)
 {
-    *summary = (struct account_summary){.busiest_port = NO_INDEX};
+    *summary = (struct account_summary){
+        .busiest_port = NO_INDEX,
+        .met = {.trunk_port = NO_INDEX, .meets_fault = faults_reach_far(engine)}};
     if (!engine->cuts) {
         engine->cuts = cuts_create(engine->fabric);
         engine->tallies =
@@ -179,6 +210,9 @@ bool engine_account_summary(struct engine *engine, uint32_t index, struct accoun
     struct tallying tallying = {.engine = engine};
     for (uint32_t i = account->newest_connection; i != NO_INDEX; i = connections[i].older) {
         tally_connection(&tallying, &connections[i], summary);
+        if (connections[i].transport != NO_INDEX) {
+            note_transport(transport_of(engine, &connections[i]), &summary->met);
+        }
     }
     for (uint32_t i = account->newest_entry; i != NO_INDEX; i = engine->ledger[i].older) {
         const struct ledger_entry *entry = &engine->ledger[i];

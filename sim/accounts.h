@@ -5,18 +5,36 @@
 #include "sim/engine.h"
 #include "topo/cuts.h"
 
+/* What an account met on the ports that it used. A port's figures are of the whole run. */
+struct hindrances {
+    uint32_t trunk_port;       /* its busiest between two switches; NO_INDEX if none */
+    double trunk_s, edge_s;    /* its load on that, and on its busiest other link of the network */
+    int64_t trunk_queue_bytes; /* the deepest, of all between two switches */
+    double foreign_s;          /* the most that one was busy with other bytes */
+    double paused_s;           /* the most that one was paused */
+    double paced_s;            /* the most that a connection needed at congestion control's rates */
+    bool resent;
+    bool meets_fault; /* one is on its links, or of a kind that reaches beyond its own */
+};
+
 struct account_summary {
     struct cut_bound cut;
     uint32_t busiest_port; /* by the time that this account's bytes held it; NO_INDEX if none */
     double link_bound_s;
+    double slowed_s;        /* the part of that which faults added */
     uint32_t busiest_flows; /* its connections that use that port */
     double nvlink_bytes;    /* payload that entered NVLink or PCIe to reach another GPU */
     double nic_bytes;       /* payload that entered the network */
+    struct hindrances met;
 };
 
 /* False if memory runs out. */
 bool engine_account_summary(struct engine *engine, uint32_t account,
                             struct account_summary *summary);
+
+/* The load that the account would put on a port of the network, if the fabric were healthy and each
+ * connection spread evenly over its shortest paths. False if memory runs out. */
+bool engine_even_load(struct engine *engine, uint32_t account, uint32_t port, double *time_s);
 
 /* Says what the account's undelivered sends wait for, naming a flow and a link: "3 transfers; gpu4
  * to gpu0 has 12 MB to go and is paused at leaf1->spine0". False if it has none. */

@@ -143,6 +143,7 @@ void congestion_before_send(struct engine *engine, struct transport *transport, 
                              now_ps(engine));
     }
     engine->slowest_Bps = MIN(engine->slowest_Bps, transport->pace.rate_Bps);
+    transport->paced_s += chunk->wire_bytes / transport->pace.rate_Bps;
     if (control->telemetry_bytes == 0) {
         return;
     }

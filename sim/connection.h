@@ -66,7 +66,8 @@ struct transport {
     int64_t timeout_at_ps, timer_ps; /* progress moves the first; the event stays at the second */
     int64_t highest_offset;
     int64_t polled_offset; /* highest_offset at the last timeout */
-    bool timer_set, must_poll;
+    double paced_s;        /* that its bytes need at the rates that congestion control gave them */
+    bool timer_set, must_poll, resent;
     int64_t refused_offset, refused_ps; /* at the receiver */
 
     max_align_t control_state[];

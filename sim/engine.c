@@ -125,6 +125,7 @@ void engine_destroy(struct engine *engine)
     free(engine->accounts);
     free(engine->ledger);
     router_destroy(engine->router);
+    router_destroy(engine->healthy_router);
     cuts_destroy(engine->cuts);
     arena_free(&engine->arena);
     free(engine);

@@ -245,6 +245,9 @@ void faults_start(struct engine *engine)
         if (effect->kind == EFFECT_LOSS && effect->target != NO_INDEX) {
             engine->ports[effect->target].duties |= DUTY_MEDIUM;
         }
+        if (effect->target != NO_INDEX) {
+            engine->notes[effect->target].faulty = true;
+        }
         everywhere |= effect->target == NO_INDEX;
     }
     for (uint32_t port = 0; everywhere && port < port_count(engine->fabric); port++) {
@@ -253,6 +256,15 @@ void faults_start(struct engine *engine)
         }
     }
     faults_change(engine);
+}
+
+bool faults_reach_far(const struct engine *engine)
+{
+    /* Effects on all ports sort after those on one, and before those on GPUs. */
+    const struct fault_plan *plan = engine->faults;
+    size_t count = plan->effect_count;
+    return engine->reroutes || count > plan->port_effect_count ||
+           (count > 0 && plan->effects[count - 1].target == NO_INDEX);
 }
 
 int64_t engine_work_end_ps(const struct engine *engine, uint32_t gpu_vertex, int64_t start_ps,

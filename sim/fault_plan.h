@@ -30,3 +30,6 @@ static inline int64_t wire_leaves_ps(const struct engine *engine, const struct w
     return MAX(start_ps + wire_real_time_ps(engine, wire, start_ps, hold_ps),
                tail_ps + wire_real_time_ps(engine, wire, tail_ps, last_ps));
 }
+
+/* Some fault can slow traffic that never crosses a port which it names. */
+bool faults_reach_far(const struct engine *engine);

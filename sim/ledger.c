@@ -1,6 +1,7 @@
 #include "sim/ledger.h"
 
 #include "base/array.h"
+#include "sim/fault_plan.h"
 #include "sim/ports.h"
 
 struct ledger_entry *ledger_find(struct engine *engine, uint32_t account, uint32_t port)
@@ -25,9 +26,12 @@ void ledger_add_slowed(struct engine *engine, uint32_t port, const struct chunk 
 {
     const struct wire *wire = engine->ports[port].wire;
     double bytes = (double)chunk->wire_bytes - (double)chunk_frames(chunk) * wire->uncharged_bytes;
-    double slowed_s = MAX(bytes, 0) *
-                      (wire->ps_per_byte - port_plain_wire(engine, port)->ps_per_byte) /
-                      (double)PS_PER_S;
+    bytes = MAX(bytes, 0);
+    int64_t capped_ps = (int64_t)MIN(bytes * wire->ps_per_byte, (double)TIME_MAX_PS);
+    /* The fault may end while the chunk is on the wire. */
+    int64_t real_ps = wire_real_time_ps(engine, wire, now_ps(engine), capped_ps);
+    double healthy_ps = bytes * port_plain_wire(engine, port)->ps_per_byte;
+    double slowed_s = MAX((double)real_ps - healthy_ps, 0) / (double)PS_PER_S;
     engine->notes[port].slowed_s += slowed_s;
     const struct connection *connection = &engine->connections[chunk->connection];
     if (!chunk_is_data(chunk) || connection->receiving == NO_INDEX) {

@@ -53,3 +53,9 @@ extern const struct key network_keys[];
 /* True if senders react to congestion, which makes coarse chunks less exact. */
 bool network_has_congestion_control(const struct network_spec *network);
 bool network_limits_windows(const struct network_spec *network);
+
+/* Packets that spread arrive in any order, so their receivers are always selective. */
+static inline bool network_resends_selectively(const struct network_spec *network)
+{
+    return network->retransmission == RETRANSMISSION_SELECTIVE || network->routing != ROUTING_ECMP;
+}

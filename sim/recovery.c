@@ -36,6 +36,7 @@ void recovery_note_sent(struct engine *engine, uint32_t index, const struct chun
 {
     struct transport *transport = transport_of(engine, &engine->connections[index]);
     int64_t payload_bytes = chunk_payload_bytes(&engine->framing, chunk);
+    transport->resent |= chunk->offset < transport->highest_offset;
     engine->totals.retransmitted_bytes +=
         MIN(MAX(transport->highest_offset - chunk->offset, 0), payload_bytes);
     if (transport->acked_offset == transport->highest_offset) {

@@ -84,6 +84,7 @@ struct port_notes {
     uint32_t station;        /* on a shared channel */
     uint32_t visit;          /* for searches */
     bool down, stalled;
+    bool faulty; /* at some time */
 };
 
 /* A lane's history of pauses. */
@@ -165,7 +166,8 @@ struct engine {
     struct channels *channels;
     struct series *series;
     struct cuts *cuts;
-    struct port_tally *tallies; /* scratch for account summaries */
+    struct router *healthy_router; /* for even loads; made when first needed */
+    struct port_tally *tallies;    /* scratch for account summaries */
     uint32_t visit;
     uint32_t *cycle; /* of a deadlock */
     size_t cycle_length;

@@ -232,8 +232,9 @@ static void an_unfinished_flow_keeps_a_link_busy_only_with_what_it_carried(void)
     rig_run(rig);
     struct account_summary summary;
     REQUIRE(engine_account_summary(rig->engine, rig->account, &summary));
-    CHECK_TEXT(rig_port(rig, summary.busiest_port).text, "nic0->switch0");
-    CHECK_BETWEEN(summary.link_bound_s * LINE_BPS, 5e6, 5.5e6);
+    CHECK_TEXT(rig_port(rig, summary.busiest_port).text, "nic1->gpu1");
+    CHECK_BETWEEN(summary.link_bound_s, 0.99e-3, 1e-3);
+    CHECK_BETWEEN(summary.met.edge_s * LINE_BPS, 5e6, 5.5e6);
     rig_destroy(rig);
 }
 

@@ -40,6 +40,15 @@ static void only_the_bytes_inside_a_faults_window_are_slow(void)
     CHECK_NEAR(highest_busy_share(result), (SEND_S + 75e-6) / number_at(result, "time_s"), 0.003);
 }
 
+static void a_chunk_that_outlasts_a_fault_is_slow_only_until_it_ends(void)
+{
+    json_t *result =
+        simulate(IDEAL_NETWORK "fabric: {topology: switch, nodes: 2}\nrun: {chunk: 8MiB}\n"
+                               "workload: [" SEND "}]\n" QUARTER ", until: 100us}]");
+    CHECK_NEAR(number_at(result, "ops.0.link_bound_s"), SEND_S + 75e-6, 0.002);
+    CHECK(number_at(result, "ops.0.link_bound_s") <= number_at(result, "ops.0.time_s"));
+}
+
 static void each_op_is_charged_for_its_own_bytes(void)
 {
     json_t *result = simulate(PAIR "workload: [" SEND "}, " SEND "}, " SEND
@@ -60,4 +69,5 @@ static void a_slow_nic_is_the_busiest(void)
 
 TEST_MAIN(TEST(a_degraded_link_is_the_busiest),
           TEST(only_the_bytes_inside_a_faults_window_are_slow),
+          TEST(a_chunk_that_outlasts_a_fault_is_slow_only_until_it_ends),
           TEST(each_op_is_charged_for_its_own_bytes), TEST(a_slow_nic_is_the_busiest))
