@@ -1,28 +1,21 @@
 /* --explain: runs each op again with one more piece of reality each time, and takes differences. */
-#include "study/run/study.h"
+#include "study/run/remedy.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
+
+#include "sim/survey.h"
+#include "study/run/binding.h"
 
 #define EXPLAINED_MAX 100
-
-enum rung {
-    RUNG_SCHEDULE,
-    RUNG_TOPOLOGY,
-    RUNG_ROUTING,
-    RUNG_CONGESTION,
-    RUNG_INTERFERENCE, /* the real run */
-    RUNGS,
-};
 
 static const struct {
     const char *name, *adds;
 } causes[RUNGS] = {
     {"schedule", "headers, launch, work on the GPU, the node's own links and waits between steps"},
-    {"topology", "the real fabric's capacity and path lengths, with traffic spread evenly"},
+    {"topology", "the real fabric's capacity, path lengths and jitter, with traffic spread evenly"},
     {"routing", "flows that collide on a path while others have room"},
-    {"congestion", "finite buffers, flow control and congestion control"},
+    {"congestion", "finite buffers, flow and congestion control, lossy links and shared channels"},
     {"interference", "the other ops and the faults"},
 };
 
@@ -30,6 +23,9 @@ struct ladder {
     struct study *study;
     struct fabric *flat;
     uint32_t flat_switch;
+    /* The real fabric with links that neither lose nor are shared, and that without jitter too.
+     * They borrow all but their classes. */
+    struct fabric clean, steady;
     struct network_spec spread;
     bool *only; /* by item; as many again follow, for those that have been tried */
 };
@@ -44,25 +40,67 @@ static bool same_as_next(const struct study *study, enum rung rung)
     return rung == RUNG_TOPOLOGY && scenario->network.routing == ROUTING_SPRAY;
 }
 
+static bool has_jitter(const struct fabric *fabric)
+{
+    bool found = false;
+    for (uint32_t i = 0; i < fabric->class_count; i++) {
+        found |= fabric->classes[i].jitter.range_ps > 0;
+    }
+    return found;
+}
+
 double study_explain_effort(const struct study *study)
 {
     double effort = 0;
     for (uint32_t i = 0; i < study->workload->count; i++) {
         const struct plan *plan = &study->workload->plans[i];
         for (enum rung rung = 0; plan->comparison.present && rung < RUNG_INTERFERENCE; rung++) {
-            effort += same_as_next(study, rung) ? 0 : study_effort_of(study, plan);
+            int runs =
+                !same_as_next(study, rung) + (rung == RUNG_TOPOLOGY && has_jitter(study->fabric));
+            effort += runs * study_effort_of(study, plan);
         }
     }
     return effort;
 }
 
-/* `time_s` is NAN if the op does not complete on this rung. */
+/* False if memory runs out. */
+static bool foothold_of(const struct job *job, struct foothold *foothold)
+{
+    struct engine *engine = job->runner->engine;
+    *foothold = (struct foothold){.time_s = (double)NAN};
+    if (job->progress != JOB_ENDED) {
+        return true;
+    }
+    foothold->time_s = ps_to_s(job->end_ps - job->start_ps);
+    foothold->launch_s = job_launch_s(job);
+    foothold->overflowed = engine_peak_buffer_share(engine) >= 1;
+    return engine_account_summary(engine, job->account, &foothold->account);
+}
+
+/* Its losses matter only where the op ran alone, so the network's are the op's. */
+static struct foothold real_foothold(const json_t *result, const json_t *op)
+{
+    const json_t *network = json_object_get(result, "network");
+    return (struct foothold){.time_s = json_get_number(op, "time_s"),
+                             .account.met.resent =
+                                 json_get_number(network, "retransmitted_bytes") > 0,
+                             .overflowed = json_get_number(network, "peak_buffer_share") >= 1};
+}
+
+static const struct fabric *fabric_of(const struct ladder *ladder, enum rung rung)
+{
+    return rung == RUNG_SCHEDULE    ? ladder->flat
+           : rung < RUNG_CONGESTION ? &ladder->clean
+                                    : ladder->study->fabric;
+}
+
 static bool climb(const struct ladder *ladder, const struct plan *plan, enum rung rung,
-                  double *time_s, struct error *error)
+                  const struct fabric *fabric, struct foothold *foothold, struct error *error)
 {
     struct runner_setup setup = study_setup(ladder->study);
     setup.only = ladder->only;
     setup.from_zero = true;
+    setup.engine.fabric = fabric;
     setup.engine.fault_count = 0;
     setup.engine.time_limit_ps = KEY_UNSET;
     setup.engine.endless_buffers = rung < RUNG_CONGESTION;
@@ -70,7 +108,6 @@ static bool climb(const struct ladder *ladder, const struct plan *plan, enum run
         setup.engine.network = &ladder->spread;
     }
     if (rung == RUNG_SCHEDULE) {
-        setup.engine.fabric = ladder->flat;
         setup.lone_switch = &ladder->flat_switch;
     }
     struct runner *runner =
@@ -78,77 +115,21 @@ static bool climb(const struct ladder *ladder, const struct plan *plan, enum run
     if (!runner) {
         return false;
     }
-    const struct job *job = &runner->jobs[plan->index];
-    *time_s = job->progress == JOB_ENDED ? ps_to_s(job->end_ps - job->start_ps) : (double)NAN;
+    bool ok = foothold_of(&runner->jobs[plan->index], foothold) || FAIL_MEMORY(error);
     runner_destroy(runner);
-    return true;
+    return ok;
 }
 
-static const char *schedule_remedy(const json_t *op, double delta_s)
+static void add_causes(const struct ascent *ascent, struct json_sink *op)
 {
-    if (json_get_number(op, "codec_s") > delta_s / 2) {
-        return "most of it is encoding and decoding, which only a faster codec would remove";
-    }
-    if (json_get_number(op, "reduction_s") > delta_s / 2) {
-        return "most of it is local reduction, which a higher node.reduce_rate would remove";
-    }
-    return "no fabric removes it, but another algorithm, larger messages or larger packets may";
-}
-
-static const char *congestion_remedy(const struct network_spec *network)
-{
-    if (network->flow_control == FLOW_CONTROL_NONE) {
-        return "a larger buffer, or lossless flow_control, would reduce it";
-    }
-    return strcmp(network->congestion_control.kind->name, "none") == 0
-               ? "a larger buffer, or a congestion_control that keeps queues short, would reduce it"
-               : "another congestion_control, or other settings for this one, would reduce it";
-}
-
-static const char *interference_remedy(const struct study *study)
-{
-    if (!study->scenario->faults.count) {
-        return "running it apart from the other ops, or on links of its own, would remove it";
-    }
-    return study->workload->count == 1
-               ? "it runs alone, so mending the faults would remove it"
-               : "mending the faults and running it apart from the other ops would remove it";
-}
-
-/* It never advises what the scenario does already. */
-static const char *remedy(const struct study *study, const json_t *op, enum rung cause,
-                          double delta_s)
-{
-    const struct network_spec *network = &study->scenario->network;
-    bool adapts = network->routing == ROUTING_ADAPTIVE;
-    switch (cause) {
-    case RUNG_SCHEDULE:
-        return schedule_remedy(op, delta_s);
-    case RUNG_TOPOLOGY:
-        return !adapts && strcmp(study->fabric->topology, "dragonfly") == 0
-                   ? "more global links would remove it, and adaptive routing, which also takes "
-                     "longer paths, may"
-                   : "more capacity in the fabric, or a placement that keeps traffic local, would "
-                     "remove it";
-    case RUNG_ROUTING:
-        return adapts ? "each switch sees only its own queues, so routing: spray would remove it"
-                      : "spraying, adaptive routing or more queue_pairs would remove most of it";
-    case RUNG_CONGESTION:
-        return congestion_remedy(network);
-    default:
-        return interference_remedy(study);
-    }
-}
-
-static void add_causes(const struct study *study, const double *times_s, double closed_s,
-                       struct json_sink *op)
-{
+    const struct foothold *rungs = ascent->rungs;
+    double closed_s = json_get_number(op->object, "closed_form_s");
     struct findings out = sink_findings(op);
-    double gap_s = times_s[RUNG_INTERFERENCE] - closed_s;
+    double gap_s = rungs[RUNG_INTERFERENCE].time_s - closed_s;
     enum rung main_cause = RUNG_SCHEDULE;
     double main_s = 0;
     for (enum rung rung = 0; rung < RUNGS; rung++) {
-        double delta_s = times_s[rung] - (rung ? times_s[rung - 1] : closed_s);
+        double delta_s = rungs[rung].time_s - (rung ? rungs[rung - 1].time_s : closed_s);
         found_text(&out, label_printf("causes.%u.cause", rung).text, causes[rung].name);
         found_number(&out, label_printf("causes.%u.delta_s", rung).text, delta_s);
         found_text(&out, label_printf("causes.%u.text", rung).text, causes[rung].adds);
@@ -168,31 +149,41 @@ static void add_causes(const struct study *study, const double *times_s, double 
             "formula charges every step the longest path, and the rate of one of its slowest links",
             format_time(-gap_s).text, causes[main_cause].name);
     } else {
-        text_printf(&text, "the main cause of the gap of %s is %s, with %s: %s; %s",
+        text_printf(&text, "the main cause of the gap of %s is %s, with %s: %s; ",
                     format_time(gap_s).text, causes[main_cause].name, format_time(main_s).text,
-                    causes[main_cause].adds, remedy(study, op->object, main_cause, main_s));
+                    causes[main_cause].adds);
+        remedy_describe(ascent, main_cause, main_s, &text);
     }
     sink_take_text(op, "explanation", &text);
 }
 
-static bool explain_op(const struct ladder *ladder, const struct plan *plan, struct json_sink *op,
-                       struct error *error)
+static bool explain_op(const struct ladder *ladder, const struct plan *plan, const json_t *result,
+                       struct json_sink *op, struct error *error)
 {
     struct study *study = ladder->study;
-    double times_s[RUNGS];
-    times_s[RUNG_INTERFERENCE] = json_get_number(op->object, "time_s");
+    struct ascent ascent = {study, ladder->flat, .op = op->object};
+    struct foothold *rungs = ascent.rungs;
+    rungs[RUNG_INTERFERENCE] = real_foothold(result, op->object);
     for (enum rung rung = RUNG_INTERFERENCE; rung-- > 0;) {
-        times_s[rung] = times_s[rung + 1];
-        if (!same_as_next(study, rung) && !climb(ladder, plan, rung, &times_s[rung], error)) {
+        rungs[rung] = rungs[rung + 1];
+        if (!same_as_next(study, rung) &&
+            !climb(ladder, plan, rung, fabric_of(ladder, rung), &rungs[rung], error)) {
             return false;
         }
-        if (isnan(times_s[rung])) {
+        if (isnan(rungs[rung].time_s)) {
             warn(&study->warnings, "--explain: %s did not complete in the run for the cause %s",
                  plan->item->name, causes[rung].name);
             return true;
         }
     }
-    add_causes(study, times_s, json_get_number(op->object, "closed_form_s"), op);
+    if (has_jitter(study->fabric)) {
+        struct foothold steady;
+        if (!climb(ladder, plan, RUNG_TOPOLOGY, &ladder->steady, &steady, error)) {
+            return false;
+        }
+        ascent.jitter_s = rungs[RUNG_TOPOLOGY].time_s - steady.time_s;
+    }
+    add_causes(&ascent, op);
     return true;
 }
 
@@ -239,13 +230,35 @@ static bool explain_all(struct ladder *ladder, struct json_sink *result, struct 
         }
         struct json_sink op = {json_array_get(ops, item), result->failed};
         tried[item] = ladder->only[item] = true;
-        if (!explain_op(ladder, &study->workload->plans[item], &op, error)) {
+        if (!explain_op(ladder, &study->workload->plans[item], result->object, &op, error)) {
             return false;
         }
         ladder->only[item] = false;
         item = widest_gap(ops, tried);
     }
     return true;
+}
+
+static void calm_links(struct fabric *fabric, bool keeps_jitter)
+{
+    for (uint32_t i = 0; i < fabric->class_count; i++) {
+        struct link_class *link = &fabric->classes[i];
+        link->loss = 0;
+        link->channel = (struct shared_channel){0};
+        link->jitter = keeps_jitter ? link->jitter : (struct jitter){0};
+    }
+}
+
+/* The copy's classes are kept with the flat fabric. False if memory runs out. */
+static bool copy_calmly(const struct ladder *ladder, struct fabric *copy, bool keeps_jitter)
+{
+    *copy = *ladder->study->fabric;
+    copy->classes =
+        arena_copy(&ladder->flat->arena, copy->classes, copy->class_count, sizeof *copy->classes);
+    if (copy->classes) {
+        calm_links(copy, keeps_jitter);
+    }
+    return copy->classes != NULL;
 }
 
 bool study_explain(struct study *study, struct json_sink *result, struct error *error)
@@ -255,10 +268,13 @@ bool study_explain(struct study *study, struct json_sink *result, struct error *
     if (!ladder.flat) {
         return false;
     }
+    calm_links(ladder.flat, false);
     ladder.flat_switch = first_wired_switch(ladder.flat);
     ladder.spread.routing = ROUTING_SPRAY;
     ladder.only = calloc(2 * (size_t)study->workload->count, sizeof *ladder.only);
-    bool ok = ladder.only ? explain_all(&ladder, result, error) : FAIL_MEMORY(error);
+    bool ready = ladder.only && copy_calmly(&ladder, &ladder.clean, true) &&
+                 copy_calmly(&ladder, &ladder.steady, false);
+    bool ok = ready ? explain_all(&ladder, result, error) : FAIL_MEMORY(error);
     free(ladder.only);
     fabric_destroy(ladder.flat);
     return ok;

@@ -116,8 +116,7 @@ static const char *remedy_for_resends(const struct engine *engine)
     if (engine_totals(engine).drops == 0) {
         return "nothing was lost, so a longer `retransmit_timeout` would resend less";
     }
-    /* Packets that spread arrive in any order, so their receivers are always selective. */
-    if (network->retransmission != RETRANSMISSION_SELECTIVE && network->routing == ROUTING_ECMP) {
+    if (!network_resends_selectively(network)) {
         return "`retransmission: selective` would resend only what was lost";
     }
     if (network->flow_control != FLOW_CONTROL_NONE) {

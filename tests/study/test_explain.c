@@ -68,8 +68,8 @@ static void the_remedy_fits_the_scenario(void)
          "faster codec"},
         {"node: {reduce_rate: 5GB/s}\n" NETWORK("routing: ecmp") SWITCH "workload: [" RING "}]",
          "node.reduce_rate"},
-        {NETWORK("routing: ecmp") "fabric: {topology: dragonfly, groups: 5, switches_per_group: 2, "
-                                  "nodes_per_switch: 2}\n"
+        {NETWORK("routing: ecmp") "fabric: {topology: dragonfly, groups: 5, switches_per_group: 1, "
+                                  "nodes_per_switch: 4}\n"
                                   "workload: [{op: sendrecv, stride: 4, size: 1MB}]",
          "adaptive routing"},
 
