@@ -7,10 +7,13 @@
 
 /* In events of the same ring. */
 enum {
-    AHEAD_FAR = 6,
-    AHEAD_NEAR = 3,
+    AHEAD_FAR = 10,
+    AHEAD_NEAR = 5,
     AHEAD_NEXT = 1
 };
+
+/* About as much of the stored paths as stays in the cache. */
+#define CACHED_HOPS (1 << 16)
 
 /* NO_INDEX and the like count back from the array's start. Taken as they are, they would name an
  * address that is not mapped, which costs a walk of the page tables. */
@@ -54,7 +57,15 @@ HOT void look_ahead_to_arrivals(const struct engine *engine, const struct event 
 
     const struct chunk *chunk = chunk_at(engine, head[AHEAD_NEAR].value);
     PREFETCH(engine->lanes, chunk->lane);
-    prefetch_connection(engine, chunk->connection);
+    if (engine->hop_count <= CACHED_HOPS) {
+        prefetch_connection(engine, chunk->connection);
+    } else {
+        /* Among so many flows a needless prefetch is a miss too. */
+        bool ends = head[AHEAD_NEAR].target == LANE_END;
+        bool is_stored = !(chunk->hop & HOP_CHOSEN_ON_THE_WAY);
+        prefetch_connection(engine, chunk->connection & -(uint32_t)ends);
+        PREFETCH(engine->hops, chunk->hop & -(uint32_t)is_stored);
+    }
 
     if (head[AHEAD_NEXT].target == LANE_END) {
         chunk = chunk_at(engine, head[AHEAD_NEXT].value);
