@@ -13,7 +13,7 @@ fabric:
   links:
     - {from: hearable, to: hub, rate: 2Mbps, latency: 1us, channel: true}
     - {from: hub, to: phone, rate: 1Gbps, latency: 1us}
-network: {mtu: 100, header: 25, channel: {min_window: 4, max_window: 256}}
+network: {mtu: 100, header: 25}
 workload:
   - {name: updates, op: traffic, to: 100, period: 100ms, size: 100, duration: 10s, deadline: 100ms}
 run: {chunk: packet}

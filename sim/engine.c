@@ -35,14 +35,14 @@ static struct framing framing_of(const struct engine *engine)
     return framing;
 }
 
-static bool links_lose_packets(const struct engine *engine)
+bool network_loses_packets(const struct network_spec *network, const struct fabric *fabric,
+                           bool endless_buffers)
 {
-    const struct network_spec *network = engine->network;
-    bool loses = !engine->setup.endless_buffers &&
+    bool loses = !endless_buffers &&
                  (network->flow_control == FLOW_CONTROL_NONE ||
                   (network->flow_control == FLOW_CONTROL_PFC && network->pfc.watchdog_ps >= 0));
-    for (uint32_t i = 0; i < engine->fabric->class_count; i++) {
-        loses |= engine->fabric->classes[i].loss > 0;
+    for (uint32_t i = 0; i < fabric->class_count; i++) {
+        loses |= fabric->classes[i].loss > 0;
     }
     return loses;
 }
@@ -57,7 +57,8 @@ static void take_setup(struct engine *engine, const struct engine_setup *setup)
         engine->control = (const struct control_kind *)setup->network->congestion_control.kind;
     }
     engine->framing = framing_of(engine);
-    engine->loses_packets = links_lose_packets(engine);
+    engine->loses_packets =
+        network_loses_packets(setup->network, setup->fabric, setup->endless_buffers);
     engine->slowest_Bps = HUGE_VAL;
 }
 

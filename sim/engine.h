@@ -40,6 +40,10 @@ struct engine_setup {
 bool engine_resolve(struct network_spec *network, struct fault_spec *faults, size_t fault_count,
                     const struct fabric *fabric, struct warnings *warnings, struct error *error);
 
+/* Even without faults. */
+bool network_loses_packets(const struct network_spec *network, const struct fabric *fabric,
+                           bool endless_buffers);
+
 /* Whether each port has room for a queue of each class, on each virtual channel. */
 bool engine_check_classes(const struct fabric *fabric, uint32_t traffic_classes,
                           struct error *error);

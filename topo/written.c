@@ -24,6 +24,11 @@ static bool medium_between(enum vertex_kind low, enum vertex_kind high, enum med
     return true;
 }
 
+static bool has_windows(const struct link_class *link)
+{
+    return link->channel.min_window_slots > 0 || link->channel.max_window_slots > 0;
+}
+
 static void fill_link(const struct draft *draft, struct link_class *link, bool at_nic,
                       bool at_switch)
 {
@@ -43,7 +48,12 @@ static void fill_link(const struct draft *draft, struct link_class *link, bool a
     }
     link->latency_ps = link->latency_ps < 0 ? usual.latency_ps : link->latency_ps;
     link->jitter = link->jitter.range_ps > 0 ? link->jitter : usual.jitter;
-    link->channel = link->channel.enabled || !at_switch ? link->channel : usual.channel;
+    link->channel.enabled |= at_switch && usual.channel.enabled;
+    if (link->channel.enabled) {
+        struct shared_channel windows = has_windows(link) ? link->channel : draft->wire->channel;
+        windows.enabled = true;
+        link->channel = windows;
+    }
 }
 
 static const char *fault_of(const struct link_class *link, bool endpoint_to_switch)
@@ -66,6 +76,9 @@ static const char *fault_of(const struct link_class *link, bool endpoint_to_swit
     }
     if (!in_network && (link->loss > 0 || link->jitter.range_ps > 0 || link->channel.enabled)) {
         return "is inside a node; keep loss, jitter and channel for network links";
+    }
+    if (!link->channel.enabled && has_windows(link)) {
+        return "has back-off windows, but no shared channel; add shared: true, or leave them out";
     }
     if (link->channel.enabled && !endpoint_to_switch) {
         return "cannot be a shared channel; one joins endpoints to a switch";
@@ -106,6 +119,7 @@ bool draft_written_link(struct draft *draft, uint32_t a, uint32_t b, struct link
         a = kind_a == VERTEX_GPU ? draft_own_nic(draft, a) : a;
         b = kind_b == VERTEX_GPU ? draft_own_nic(draft, b) : b;
     }
+    link.channel = link_channel(link.channel);
     draft_link(draft, a, b, draft_class(draft, link));
     return true;
 }

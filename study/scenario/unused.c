@@ -94,6 +94,9 @@ static void check_node(const struct contrast *contrast)
 {
     const struct node_spec *node = &contrast->given->node;
     const struct taken *taken = &contrast->fabric->taken;
+    if (contrast->given->gpu.reduce_gflops <= 0) {
+        check(contrast, "node.flops_per_byte", "node.reduce_gflops is not given");
+    }
     if (node->nvlink.rate_Bps > 0) {
         check_links(contrast, MEDIUM_NVLINK, "node.nvlink", "NVLinks");
     }
@@ -112,6 +115,28 @@ static void check_node(const struct contrast *contrast)
     *nics = *nics < 0 ? node->gpus : MIN(*nics, node->gpus);
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         check(contrast, paths[i], "the fabric has no NICs that the node section wires");
+    }
+}
+
+static void check_overruled(const struct contrast *contrast)
+{
+    const struct scenario *given = contrast->given;
+    bool shares = false;
+    for (uint32_t i = 0; i < contrast->fabric->class_count; i++) {
+        shares |= contrast->fabric->classes[i].channel.enabled;
+    }
+    if (!shares) {
+        const char *why = "no link is shared; add network.channel.shared: true";
+        check(contrast, "network.channel.min_window", why);
+        check(contrast, "network.channel.max_window", why);
+    }
+    if (given->network.pfc.xoff_bytes != KEY_UNSET) {
+        check(contrast, "network.pfc.alpha", "network.pfc.xoff fixes the pause level");
+    }
+    if (given->faults.count == 0 &&
+        !network_loses_packets(&given->network, contrast->fabric, false)) {
+        check(contrast, "network.retransmission", "nothing can be lost");
+        check(contrast, "network.retransmit_timeout", "nothing can be lost");
     }
 }
 
@@ -164,7 +189,12 @@ bool scenario_warn_unused(struct scenario *scenario, const struct fabric *fabric
     struct contrast contrast = {scenario, plain, fabric, warnings};
     check_node(&contrast);
     check_links(&contrast, MEDIUM_NETWORK, "network", "network links");
-    bool ok = has_medium(fabric, MEDIUM_NETWORK) || check_transport(&contrast, error);
+    bool ok = true;
+    if (has_medium(fabric, MEDIUM_NETWORK)) {
+        check_overruled(&contrast);
+    } else {
+        ok = check_transport(&contrast, error);
+    }
     scenario_destroy(plain);
     return ok;
 }

@@ -5,6 +5,7 @@
 #include "tests/support/simulate.h"
 
 #define SEND "workload: [{op: send, from: 0, to: 1, size: 1MB}]\n"
+#define PAIR "fabric: {nodes: 2}\n" SEND
 #define ON_NVLINK(node) "node: {preset: h100" node "}\nfabric: {topology: nvlink}\n" SEND
 #define WRITTEN(link)                                                                              \
     "fabric: {topology: custom, vertices: [{name: h, count: 2}, {name: s, kind: switch}], "        \
@@ -32,6 +33,11 @@ static const char *const cases[][3] = {
     {ON_NVLINK(", pcie: {rate: 1GB/s}"), ON_NVLINK(""), "node.pcie.rate"},
     {"node: {nvlink: {rate: 1TB/s}}\nfabric: {nodes: 2}\n" SEND, "fabric: {nodes: 2}\n" SEND,
      "node.nvlink.rate"},
+    {PAIR "network: {channel: {min_window: 4}}", PAIR, "network.channel.min_window"},
+    {PAIR "network: {pfc: {xoff: 1MB, alpha: 1}}", PAIR "network: {pfc: {xoff: 1MB}}",
+     "network.pfc.alpha"},
+    {PAIR "network: {retransmit_timeout: 5us}", PAIR, "network.retransmit_timeout"},
+    {PAIR "node: {flops_per_byte: 2}", PAIR, "node.flops_per_byte"},
     {STEP("efficiency: 30%"), STEP(""), "workload.step.efficiency"},
     {STEP("tensor_algorithm: tree"), STEP(""), "workload.step.tensor_algorithm"},
     {STEP("merge_layers: 2"), STEP(""), "workload.step.merge_layers"},
@@ -78,6 +84,18 @@ static void a_sweep_warns_only_of_a_value_that_no_point_uses(void)
         "network.rate: not used, since the fabric's network links all state their own");
 }
 
-TEST_MAIN(TEST(a_key_that_changes_nothing_gets_one_warning),
+static void a_written_channel_takes_the_networks_windows(void)
+{
+    const char *burst = "fabric: {topology: custom, vertices: [{name: h, count: 9}, "
+                        "{name: s, kind: switch}], links: [{from: h, to: s, channel: %s}]}\n"
+                        "network: {%s}\nworkload: [{op: send, from: 1-8, to: 0, size: 40KB}]";
+    double own_s = number_at(simulate(burst, "{shared: true, min_window: 512}", ""), "time_s");
+    CHECK_EQUAL(number_at(simulate(burst, "true", "channel: {min_window: 512}"), "time_s"), own_s);
+    CHECK(number_at(simulate(burst, "true", ""), "time_s") != own_s);
+    CHECK_CONTAINS(refusal(burst, "{min_window: 512}", ""), "add shared: true");
+}
+
+TEST_MAIN(TEST(a_written_channel_takes_the_networks_windows),
+          TEST(a_key_that_changes_nothing_gets_one_warning),
           TEST(the_resolved_scenario_gets_the_same_warnings),
           TEST(a_sweep_warns_only_of_a_value_that_no_point_uses))

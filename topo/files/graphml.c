@@ -135,7 +135,7 @@ static bool read_link(struct reading *reading, struct link_class *link)
         }
     }
     link->jitter = link_jitter(jitter);
-    link->channel = link_channel(channel);
+    link->channel = channel;
     return check_jitter_and_channel(&jitter, &channel, reading->error);
 }
 

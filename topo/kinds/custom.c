@@ -292,13 +292,10 @@ static bool add_links(struct plan *plan, const struct written_link *it, struct e
                         error)) {
         return false;
     }
-    const struct link_class link = {MEDIUM_DIRECT,
-                                    it->rate_Bps,
-                                    it->latency_ps,
-                                    MAX(it->efficiency, 0),
-                                    MAX(it->loss, 0),
-                                    link_jitter(it->jitter),
-                                    link_channel(it->channel)};
+    const struct link_class link = {MEDIUM_DIRECT,    it->rate_Bps,
+                                    it->latency_ps,   MAX(it->efficiency, 0),
+                                    MAX(it->loss, 0), link_jitter(it->jitter),
+                                    it->channel};
     for (uint64_t pair = 0; pair < pairs; pair++) {
         uint64_t a = it->pairing == PAIRING_IN_TURN ? pair % from.count : pair * from.count / pairs;
         uint64_t b = it->pairing == PAIRING_BLOCKS ? pair * to.count / pairs : pair % to.count;
