@@ -60,6 +60,8 @@ struct schedule_facts {
     const char *phases[SCHEDULE_MAX_PHASES]; /* names; the rest NULL */
     double busbw_factor;
     int64_t launch_ps; /* from a rank's call until progress_enter() */
+    /* The share of the rate of a GPU's own link, and of a NIC's, that software leaves unused. */
+    double local_end_loss, network_end_loss;
     /* To size the work before a run; estimates will do. */
     double local_transfers, local_bytes, network_transfers, network_bytes;
     int64_t largest_transfer_bytes;

@@ -10,6 +10,7 @@ enum subject {
     SUBJECT_FLOW,      /* in runner->open_flows */
     SUBJECT_MESSAGE,   /* in the mailbox */
     SUBJECT_TRANSFER,  /* of a collective */
+    SUBJECT_HANDLING,  /* the same, delivered before its ends could have handled it */
     SUBJECT_LAUNCH,    /* of a member's part in a collective */
     SUBJECT_REDUCTION, /* a rank */
 };
@@ -56,6 +57,7 @@ void launch_ended(struct runner *runner, uint32_t index);
 void transfer_delay_ended(struct runner *runner, uint32_t index);
 void transfer_sent(struct runner *runner, uint32_t index);
 void transfer_delivered(struct runner *runner, uint32_t index);
+void transfer_handled(struct runner *runner, uint32_t index);
 void reduction_ended(struct runner *runner, uint32_t rank);
 /* The same, for a rank that has not joined a collective. */
 void gatherings_describe(const struct runner *runner);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "workload/dispatch.h"
+#include "workload/end_points.h"
 
 /* What a job knows of one member of one group. */
 struct member {
@@ -15,9 +16,10 @@ struct gathering {
     const struct planned_collective *planned;
     struct progress *progress;
     struct member *members;
-    uint32_t index;  /* in gatherings->open */
-    uint32_t turn;   /* how many the group held before it */
-    uint32_t opener; /* the member that joined first */
+    struct end_points *ends; /* NULL where they keep up with their links */
+    uint32_t index;          /* in gatherings->open */
+    uint32_t turn;           /* how many the group held before it */
+    uint32_t opener;         /* the member that joined first */
     uint32_t joined;
     uint64_t unfinished; /* members that have not left, and transfers that have not arrived */
     uint64_t tokens[];   /* by member */

@@ -157,6 +157,8 @@ static void on_timer(void *context, uint64_t token)
     }
     if (token >> 32 == SUBJECT_TRANSFER) {
         transfer_delay_ended(runner, index);
+    } else if (token >> 32 == SUBJECT_HANDLING) {
+        transfer_handled(runner, index);
     } else if (token >> 32 == SUBJECT_REDUCTION) {
         reduction_ended(runner, index);
     } else if (token >> 32 == SUBJECT_LAUNCH) {

@@ -69,8 +69,9 @@ static void leave(void *context, uint32_t member)
 
 static void destroy(struct gathering *gathering)
 {
-    if (gathering && gathering->progress) {
+    if (gathering) {
         progress_destroy(gathering->progress);
+        end_points_destroy(gathering->ends);
     }
     free(gathering);
 }
@@ -102,6 +103,11 @@ static struct gathering *open_gathering(struct job *job, const struct planned_co
                                           (struct progress_sink){gathering, gathering_emit, leave});
     uint64_t key = map_pair(planned->group->index, gathering->turn);
     if (!gathering->progress || !map_put(&job->meetings->by_turn, key, index)) {
+        return NULL;
+    }
+    const struct schedule_facts *facts = schedule_facts(planned->schedule);
+    if ((facts->local_end_loss > 0 || facts->network_end_loss > 0) &&
+        !(gathering->ends = end_points_create(job->plan->site, planned))) {
         return NULL;
     }
     job_hold(job);

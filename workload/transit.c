@@ -1,4 +1,4 @@
-/* A collective's transfer on its way: software delay, then the network, then local reduction. */
+/* A collective's transfer on its way: software delay, the network, its ends, local reduction. */
 #include "workload/gathering.h"
 
 #include "base/random.h"
@@ -80,6 +80,9 @@ static void start(struct gathering *gathering, uint32_t index)
         .wants_sent = transfer->wants_sent,
     };
     transit->start_ps = job_now_ps(job);
+    if (gathering->ends && !end_points_start(gathering->ends, transfer, transit->start_ps)) {
+        job_out_of_memory(job);
+    }
     transit->record = job_send(job, &send, from, to, transfer->bytes);
     note_phase(job, transfer->phase, transit->start_ps, from & END_IS_VERTEX ? 0 : transfer->bytes);
 }
@@ -192,14 +195,11 @@ static void count_memory(struct job *job, const struct layout *layout,
                          (double)(switch_ends * transfer->bytes);
 }
 
-void transfer_delivered(struct runner *runner, uint32_t index)
+void transfer_handled(struct runner *runner, uint32_t index)
 {
     struct transit *transit = transit_at(runner, index);
     struct gathering *gathering = gathering_at(runner->gatherings, transit->gathering);
     const struct layout *layout = &gathering->planned->group->layout;
-    job_delivered(gathering->job, transit->record, transit->transfer.bytes,
-                  transit->transfer.from < layout->count);
-    count_memory(gathering->job, layout, &transit->transfer);
     if (transit->transfer.to >= layout->count) {
         arrive(runner, index); /* a switch reduces at line rate */
         return;
@@ -222,6 +222,26 @@ void transfer_delivered(struct runner *runner, uint32_t index)
     }
     queue->tail = index;
     engine_set_timer(runner->engine, MAX(delay_ps, 0), engine_token(SUBJECT_REDUCTION, rank));
+}
+
+void transfer_delivered(struct runner *runner, uint32_t index)
+{
+    struct transit *transit = transit_at(runner, index);
+    struct gathering *gathering = gathering_at(runner->gatherings, transit->gathering);
+    const struct layout *layout = &gathering->planned->group->layout;
+    job_delivered(gathering->job, transit->record, transit->transfer.bytes,
+                  transit->transfer.from < layout->count);
+    count_memory(gathering->job, layout, &transit->transfer);
+    if (gathering->ends) {
+        int64_t wait_ps =
+            end_points_finish(gathering->ends, &transit->transfer, transit->start_ps) -
+            engine_now_ps(runner->engine);
+        if (wait_ps > 0) {
+            engine_set_timer(runner->engine, wait_ps, engine_token(SUBJECT_HANDLING, index));
+            return;
+        }
+    }
+    transfer_handled(runner, index);
 }
 
 void reduction_ended(struct runner *runner, uint32_t rank)

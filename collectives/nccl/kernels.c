@@ -336,23 +336,22 @@ bool nccl_plan_exchange(struct schedule *schedule, struct nccl_plan *plan, struc
         plan->choice.protocol = part_bytes <= 16 * KIB ? NCCL_LL : NCCL_SIMPLE;
     }
     enum nccl_protocol protocol = plan->choice.protocol;
-    double wire = 1 + protocols[protocol].flag_share;
+    double flags = protocols[protocol].flag_share;
     /* The links idle while the first chunk is copied in and the last out. */
     int64_t ends_ps =
         copy_ps(schedule, protocol, fmin(part_bytes, 2 * (many ? 128.0 : 512.0) * KIB));
     const struct protocol_costs *hops = &costs->protocols[protocol];
-    schedule->local_costs = (struct hop_costs){costs->p2p.hop_ps + hops->hop_ps + ends_ps,
-                                               wire / costs->p2p.efficiency - 1, 0};
+    schedule->local_costs =
+        (struct hop_costs){costs->p2p.hop_ps + hops->hop_ps + ends_ps, flags, 0};
     schedule->network_costs =
-        (struct hop_costs){costs->p2p.network_hop_ps + hops->network_hop_ps + ends_ps,
-                           wire / costs->p2p.network_efficiency - 1, 0};
+        (struct hop_costs){costs->p2p.network_hop_ps + hops->network_hop_ps + ends_ps, flags, 0};
+    schedule->facts.local_end_loss = 1 - costs->p2p.efficiency;
+    schedule->facts.network_end_loss = 1 - costs->p2p.network_efficiency;
     if (plan->channels_forced) {
         /* NCCL's own count fills the links. Fewer channels may not, and the peers share them. */
         double peer_Bps = all_channels * channel_rate_Bps(schedule, protocol) / MAX(peers - 1, 1);
-        struct hop_costs *local = &schedule->local_costs, *network = &schedule->network_costs;
-        local->rate_cap_Bps = cap_or_none(peer_Bps * (1 + local->padding_share));
-        network->rate_cap_Bps =
-            cap_or_none(peer_Bps * (1 + network->padding_share) / plan->channels);
+        schedule->local_costs.rate_cap_Bps = cap_or_none(peer_Bps * (1 + flags));
+        schedule->network_costs.rate_cap_Bps = cap_or_none(peer_Bps * (1 + flags) / plan->channels);
     }
     struct exchange_setup setup = {
         .via_rail = plan->pxn && schedule->request.layout->has_nvlink,

@@ -72,6 +72,13 @@ static void note_costs(struct schedule *schedule, const struct nccl_plan *plan)
     } else if (schedule->local_costs.delay_ps > 0) {
         plan_note(schedule, "the closed form leaves out NCCL's own latency: %s a hop", local.text);
     }
+    bool many = spans_network(schedule);
+    double loss = many ? schedule->facts.network_end_loss : schedule->facts.local_end_loss;
+    if (loss > 0.05) {
+        plan_note(schedule,
+                  "the closed form leaves out that sends and receives reach %s of %s rate",
+                  format_share(1 - loss).text, many ? "a NIC's" : "a GPU's link");
+    }
     if (plan->choice.protocol == NCCL_LL) {
         plan_note(schedule, "the closed form leaves out LL's flags, which double the bytes sent");
     }
