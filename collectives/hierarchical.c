@@ -205,12 +205,12 @@ struct hierarchical_params {
 static bool plan_hierarchical(struct schedule *schedule, const void *params, struct error *error)
 {
     static const struct pattern pattern = {hierarchy_shape, hierarchy_step};
-    uint32_t slices = (uint32_t)((const struct hierarchical_params *)params)->slices;
+    int64_t slices = ((const struct hierarchical_params *)params)->slices;
     if (is_rooted(schedule)) {
         /* A pipeline along each rail, which feeds one through each node. */
         struct node_trees trees = {.between = BETWEEN_CHAIN,
                                    .lanes = lanes_by_nic(schedule),
-                                   .slices = slices > 1 ? slices : 0};
+                                   .slices = slices == COUNT_AUTO ? 0 : (uint32_t)slices};
         return node_trees_plan(schedule, trees, error);
     }
     struct hierarchy *plan = plan_alloc(schedule, 1, sizeof *plan);
@@ -219,7 +219,7 @@ static bool plan_hierarchical(struct schedule *schedule, const void *params, str
     }
     plan->shards = schedule->domains.largest;
     plan->nodes = schedule->domains.count;
-    plan->slices = slices;
+    plan->slices = slices == COUNT_AUTO ? 1 : (uint32_t)slices;
     schedule->state = plan;
     schedule->pattern = &pattern;
     const char **phase = schedule->facts.phases;
@@ -236,12 +236,14 @@ static bool plan_hierarchical(struct schedule *schedule, const void *params, str
 }
 
 static const struct key hierarchical_keys[] = {
-    {"slices", KEY_COUNT, offsetof(struct hierarchical_params, slices), "1", .positive = true,
-     .max = SLICES_MAX, .help = "parts that follow each other through the phases, which overlap"},
+    {"slices", KEY_COUNT, offsetof(struct hierarchical_params, slices), "auto", .positive = true,
+     .max = SLICES_MAX, .words = auto_word,
+     .help = "parts that follow each other through the phases, which overlap; auto is 1, but "
+             "pipelines a broadcast or a reduce finely"},
     {0},
 };
 
-static const struct hierarchical_params in_turn = {1};
+static const struct hierarchical_params auto_slices = {COUNT_AUTO};
 
 const struct algorithm hierarchical_algorithm = {
     .kind = {"hierarchical", "reduce-scatter in the node, a ring per rail, all-gather in the node",
@@ -249,5 +251,5 @@ const struct algorithm hierarchical_algorithm = {
     .collectives = FOR_SUMS_AND_GATHERS | FOR_ROOTED,
     .plan = plan_hierarchical,
     .suits_auto = suits_always,
-    .auto_params = &in_turn,
+    .auto_params = &auto_slices,
 };
