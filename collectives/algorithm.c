@@ -186,3 +186,34 @@ uint32_t ranks_per_nic(const struct schedule *schedule)
     }
     return most;
 }
+
+struct nic_use nic_use_in_rank_order(const struct schedule *schedule)
+{
+    uint32_t ranks = schedule->ranks;
+    struct nic_use use = {1, ranks};
+    for (uint32_t i = 0; i < schedule->domains.count; i++) {
+        const struct domain *domain = &schedule->domains.list[i];
+        uint32_t sending = 0;
+        for (uint32_t nic = 0; nic < domain->nic_count; nic++) {
+            uint32_t sent = 0, received = 0;
+            for (uint32_t place = domain->nics[nic]; place < domain->nics[nic + 1]; place++) {
+                uint32_t rank = domain->members[place];
+                sent += crosses_network(schedule, rank, (rank + 1) % ranks);
+                received += crosses_network(schedule, rank, (rank + ranks - 1) % ranks);
+            }
+            use.most_hops = MAX(use.most_hops, MAX(sent, received));
+            sending += sent > 0;
+        }
+        use.fewest_nics = MIN(use.fewest_nics, sending);
+    }
+    return use;
+}
+
+void share_nic(struct schedule *schedule, uint32_t count, const char *users,
+               struct alpha_beta *link)
+{
+    if (count > 1) {
+        link->rate_Bps /= count;
+        plan_note(schedule, "B is a share of a NIC that %u %s use", count, users);
+    }
+}

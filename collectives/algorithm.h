@@ -141,6 +141,16 @@ void stretch_alpha(const struct schedule *schedule, uint32_t from, uint32_t to,
 struct alpha_beta outer_link(const struct schedule *schedule);
 /* "B = 50 GB/s, a = 2 us", with `mark` after each letter. */
 struct label link_inputs(struct alpha_beta link, const char *mark);
+/* Of a ring in rank order, the hops that leave a node. */
+struct nic_use {
+    uint32_t most_hops;   /* that one NIC sends or receives */
+    uint32_t fewest_nics; /* by which one node sends */
+};
+
+struct nic_use nic_use_in_rank_order(const struct schedule *schedule);
+/* Divides B among the `users` of one NIC, such as "ranks", and says so. */
+void share_nic(struct schedule *schedule, uint32_t count, const char *users,
+               struct alpha_beta *link);
 /* The most ranks that share one NIC. */
 uint32_t ranks_per_nic(const struct schedule *schedule);
 

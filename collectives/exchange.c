@@ -2,6 +2,7 @@
 #include "collectives/exchange.h"
 
 #include <math.h>
+#include <string.h>
 
 #define ALL_PAIRS_MAX_RANKS 16384
 
@@ -29,34 +30,54 @@ double local_pairs(const struct schedule *schedule)
     return pairs;
 }
 
+/* Where every rank sends to every other. */
+struct busiest_nic {
+    uint32_t ranks, node_ranks;
+    uint32_t messages; /* each way */
+};
+
+static struct busiest_nic find_busiest_nic(const struct schedule *schedule)
+{
+    struct busiest_nic busiest = {1, schedule->ranks, 0};
+    for (uint32_t i = 0; i < schedule->domains.count; i++) {
+        const struct domain *node = &schedule->domains.list[i];
+        for (uint32_t nic = 0; nic < node->nic_count; nic++) {
+            uint32_t ranks = node->nics[nic + 1] - node->nics[nic];
+            uint32_t messages = ranks * (schedule->ranks - node->size);
+            if (messages > busiest.messages) {
+                busiest = (struct busiest_nic){ranks, node->size, messages};
+            }
+        }
+    }
+    return busiest;
+}
+
 void describe_all_pairs(struct schedule *schedule, uint32_t times)
 {
     const struct domains *domains = &schedule->domains;
-    uint32_t ranks = schedule->ranks, sharing = ranks_per_nic(schedule);
+    uint32_t ranks = schedule->ranks;
+    struct busiest_nic nic = find_busiest_nic(schedule);
     double each_bytes = size_of(schedule) / ranks;
     struct alpha_beta link = outer_link(schedule), local = local_link(schedule);
     double latency_s = times * link.latency_s;
-    link.rate_Bps /= spans_network(schedule) ? sharing : 1;
-    double network_s = (ranks - domains->smallest) * each_bytes / link.rate_Bps;
+    double network_s = nic.messages * each_bytes / link.rate_Bps;
     double local_s = (domains->largest - 1) * each_bytes / local.rate_Bps;
     if (!spans_network(schedule) || domains->largest == 1) {
         plan_closed_form(schedule, latency_s, times * fmax(network_s, local_s),
                          times == 2 ? "2(a + (N-1)M/NB)" : "a + (N-1)M/NB", "N = %u, %s", ranks,
                          link_inputs(link, "").text);
     } else if (network_s >= local_s) {
+        share_nic(schedule, nic.ranks, "ranks", &link);
         plan_closed_form(schedule, latency_s, times * network_s,
                          times == 2 ? "2(a + (N-g)M/NB)" : "a + (N-g)M/NB", "N = %u, g = %u, %s",
-                         ranks, domains->smallest, link_inputs(link, "").text);
+                         ranks, nic.node_ranks, link_inputs(link, "").text);
     } else {
         plan_closed_form(schedule, latency_s, times * local_s,
                          times == 2 ? "2(a + (g-1)M/NBi)" : "a + (g-1)M/NBi",
                          "N = %u, g = %u, Bi = %s, a = %s", ranks, domains->largest,
                          format_byte_rate(local.rate_Bps).text, format_time(link.latency_s).text);
     }
-    if (spans_network(schedule) && sharing > 1) {
-        plan_note(schedule, "B is a rank's share of a NIC that %u ranks use", sharing);
-    }
-    schedule->facts.network_flows_per_nic = (ranks - domains->smallest) * sharing;
+    schedule->facts.network_flows_per_nic = nic.messages;
 }
 
 static uint32_t parts_between(const struct schedule *schedule, uint32_t from, uint32_t to)
@@ -124,29 +145,59 @@ static bool exchange_step(const struct schedule *schedule, struct spot at, struc
     return true;
 }
 
-/* With uneven shares, the rank that sends or receives the most sets the time. */
+struct two_ways {
+    double sent_bytes, received_bytes;
+};
+
+static double busier_bytes(struct two_ways ways)
+{
+    return fmax(ways.sent_bytes, ways.received_bytes);
+}
+
+/* Adds what a rank exchanges with other nodes to its NIC's. Returns the same inside its node. */
+static struct two_ways weigh_rank(struct schedule *schedule, uint32_t rank, struct two_ways *nic)
+{
+    struct two_ways own = {0};
+    int64_t *largest_bytes = &schedule->facts.largest_transfer_bytes;
+    for (uint32_t peer = 0; peer < schedule->ranks; peer++) {
+        int64_t bytes = message_bytes(schedule, rank, peer);
+        *largest_bytes = MAX(*largest_bytes, bytes);
+        if (peer != rank) {
+            struct two_ways *ways = crosses_network(schedule, rank, peer) ? nic : &own;
+            ways->sent_bytes += (double)bytes;
+            ways->received_bytes += (double)message_bytes(schedule, peer, rank);
+        }
+    }
+    return own;
+}
+
+/* With uneven shares, the NIC or the GPU that sends or receives the most sets the time. */
 static void describe_uneven(struct schedule *schedule)
 {
-    struct alpha_beta link = outer_link(schedule);
-    link.rate_Bps /= spans_network(schedule) ? ranks_per_nic(schedule) : 1;
-    double most_bytes = 0, even_s = schedule->facts.closed_form.time_s;
-    int64_t largest_bytes = 0;
-    for (uint32_t rank = 0; rank < schedule->ranks; rank++) {
-        double sent = 0, received = 0;
-        for (uint32_t peer = 0; peer < schedule->ranks; peer++) {
-            int64_t bytes = message_bytes(schedule, rank, peer);
-            largest_bytes = MAX(largest_bytes, bytes);
-            if (spans_network(schedule) ? crosses_network(schedule, rank, peer) : peer != rank) {
-                sent += (double)bytes;
-                received += (double)message_bytes(schedule, peer, rank);
+    double nic_bytes = 0, gpu_bytes = 0, even_s = schedule->facts.closed_form.time_s;
+    schedule->facts.largest_transfer_bytes = 0;
+    for (uint32_t i = 0; i < schedule->domains.count; i++) {
+        const struct domain *node = &schedule->domains.list[i];
+        for (uint32_t nic = 0; nic < node->nic_count; nic++) {
+            struct two_ways ways = {0};
+            for (uint32_t place = node->nics[nic]; place < node->nics[nic + 1]; place++) {
+                gpu_bytes = fmax(gpu_bytes,
+                                 busier_bytes(weigh_rank(schedule, node->members[place], &ways)));
             }
+            nic_bytes = fmax(nic_bytes, busier_bytes(ways));
         }
-        most_bytes = fmax(most_bytes, fmax(sent, received));
     }
-    schedule->facts.largest_transfer_bytes = largest_bytes;
+    struct alpha_beta link = outer_link(schedule);
+    double local_Bps = local_link(schedule).rate_Bps;
+    bool at_nic = nic_bytes / link.rate_Bps > gpu_bytes / local_Bps;
+    double most_bytes = at_nic ? nic_bytes : gpu_bytes;
+    link.rate_Bps = at_nic ? link.rate_Bps : local_Bps;
     plan_closed_form(schedule, link.latency_s, most_bytes / link.rate_Bps, "a + H/B",
-                     "H = %s at the busiest rank, %s", format_size(most_bytes).text,
+                     "H = %s at the busiest %s, %s", format_size(most_bytes).text,
+                     at_nic && ranks_per_nic(schedule) > 1 ? "NIC" : "rank",
                      link_inputs(link, "").text);
+    /* The notes so far were about the even form. */
+    memset(schedule->facts.notes, 0, sizeof schedule->facts.notes);
     plan_note(schedule, "with even shares the closed form would be %s", format_time(even_s).text);
 }
 
@@ -158,12 +209,17 @@ static void describe_alltoall(struct schedule *schedule, const struct exchange *
     plan_traffic(schedule, true, (ranks * (ranks - 1) - near) * parts, each_bytes / parts);
     if (exchange->setup.in_rounds) {
         struct alpha_beta link = outer_link(schedule);
-        uint32_t sharing = spans_network(schedule) ? ranks_per_nic(schedule) : 1;
-        link.rate_Bps /= sharing;
+        struct busiest_nic nic = find_busiest_nic(schedule);
+        double each_round = nic.messages / (ranks - 1);
+        if (each_round > 1) {
+            link.rate_Bps /= each_round;
+            plan_note(schedule, "B is a share of a NIC that carries %.3g messages a round",
+                      each_round);
+        }
         plan_closed_form(schedule, (ranks - 1) * link.latency_s,
                          (ranks - 1) * each_bytes / link.rate_Bps, "(N-1)(a + M/NB)", "N = %u, %s",
                          schedule->ranks, link_inputs(link, "").text);
-        schedule->facts.network_flows_per_nic = sharing;
+        schedule->facts.network_flows_per_nic = nic.ranks;
     } else {
         describe_all_pairs(schedule, 1);
     }
@@ -181,6 +237,7 @@ static void describe_sendrecv(struct schedule *schedule, const struct exchange *
         plan_traffic(schedule, crosses_network(schedule, from, to), parts,
                      size_of(schedule) / parts);
     }
+    share_nic(schedule, nic_use_in_rank_order(schedule).most_hops, "of the sends", &link);
     plan_closed_form(schedule, link.latency_s, size_of(schedule) / link.rate_Bps, "a + M/B", "%s",
                      link_inputs(link, "").text);
     schedule->facts.network_flows_per_nic = exchange->setup.network_channels;

@@ -115,7 +115,7 @@ static bool chain_step(const struct schedule *schedule, struct spot at, struct s
 
 /* The rings together as one link: the NICs that they use, unless the links inside a node are
  * slower. Also counts a ring's hops between nodes. */
-static struct alpha_beta rings_link(const struct schedule *schedule, const struct rings *rings,
+static struct alpha_beta rings_link(struct schedule *schedule, const struct rings *rings,
                                     uint32_t *crossings)
 {
     *crossings = 0;
@@ -133,6 +133,8 @@ static struct alpha_beta rings_link(const struct schedule *schedule, const struc
         }
     }
     link.rate_Bps *= orders->count;
+    uint32_t crowd = rings->setup.rails > 0 ? 1 : nic_use_in_rank_order(schedule).most_hops;
+    share_nic(schedule, crowd, "of the ring's hops", &link);
     uint32_t largest = schedule->domains.largest;
     if (*crossings < schedule->ranks) {
         /* With a ring for each GPU, each GPU sends one of them by its NIC. */
@@ -222,6 +224,21 @@ bool rings_plan(struct schedule *schedule, struct ring_setup setup, struct error
     return true;
 }
 
+static void note_single_ring(struct schedule *schedule, uint32_t nics)
+{
+    uint32_t used = nic_use_in_rank_order(schedule).fewest_nics;
+    if (used < nics) {
+        plan_note(schedule,
+                  "a single ring uses %s of a node's %u NICs; `channels: auto` lays one on each",
+                  used == 1 ? "one" : format_count(used).text, nics);
+    } else if (used > 1) {
+        plan_note(schedule,
+                  "in this order of ranks the ring leaves each node %u times or more; `channels: "
+                  "auto` lays rings that leave it once",
+                  used);
+    }
+}
+
 struct ring_params {
     int64_t channels;
 };
@@ -248,10 +265,8 @@ static bool plan_ring(struct schedule *schedule, const void *params, struct erro
     if (setup.channels > 1) {
         schedule->facts.detail = plan_text(schedule, label_printf("%u rings", setup.channels));
     }
-    if (setup.channels == 1 && nics > 1) {
-        plan_note(schedule,
-                  "a single ring uses one of a node's %u NICs; `channels: auto` lays one on each",
-                  nics);
+    if (setup.channels == 1 && spans_network(schedule)) {
+        note_single_ring(schedule, nics);
     }
     return rings_plan(schedule, setup, error);
 }

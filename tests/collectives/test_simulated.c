@@ -1,4 +1,5 @@
 /* On an idle, ideal fabric each algorithm takes the time that its volume implies. */
+#include "base/units.h"
 #include "tests/support/check.h"
 #include "tests/support/simulate.h"
 
@@ -87,7 +88,48 @@ static void pxn_spares_the_spines(void)
                   5 * nic_s);
 }
 
-TEST_MAIN(TEST(each_algorithm_comes_near_its_closed_form), TEST(a_double_tree_keeps_its_nics_busy),
+static void more_slices_never_slow_a_hierarchical_broadcast(void)
+{
+    double before_s = 1;
+    static const char *const slices[] = {"1", "2", "64", "auto"};
+    for (size_t i = 0; i < COUNT_OF(slices); i++) {
+        json_t *result = run_op(
+            RAILS,
+            label_printf("op: broadcast, algorithm: hierarchical, slices: %s", slices[i]).text);
+        CHECK_BETWEEN(number_at(result, "time_s"), 400e6 / 8 / LINE_BPS, before_s);
+        before_s = number_at(result, "time_s");
+    }
+}
+
+static void the_form_follows_the_busiest_nic(void)
+{
+    static const char *const ops[] = {
+        "op: alltoall, algorithm: direct, ranks: 0-8",
+        "op: allreduce, algorithm: direct, ranks: 0-8",
+        "op: alltoall, algorithm: ring, ranks: 0-8",
+        "op: alltoall, skew: 1, ranks: 0-11",
+        "op: allreduce, algorithm: ring, ranks: '0,8,1,9,2,10'",
+        "op: sendrecv, ranks: '0,8,1,9,2,10'",
+    };
+    for (size_t i = 0; i < COUNT_OF(ops); i++) {
+        json_t *result =
+            run_op("node: {gpus: 8, nics: 1, nvlink: {rate: 450GB/s}}\nfabric: {nodes: 2}", ops[i]);
+        double expected_s = number_at(result, "ops.0.closed_form_s") * WIRE_FACTOR;
+        check_near(number_at(result, "time_s"), expected_s, 0.1, ops[i], __FILE__, __LINE__);
+    }
+}
+
+static void a_single_ring_counts_the_nics_that_it_uses(void)
+{
+    json_t *all = run_op(RAILS, "op: allreduce, algorithm: ring, ranks: '0,8,1,9,2,10'");
+    CHECK_CONTAINS(text_at(all, "ops.0.notes.0"), "leaves each node 3 times");
+    json_t *two = run_op(RAILS, "op: allreduce, algorithm: ring, ranks: '0,1,8,9,2,10'");
+    CHECK_CONTAINS(text_at(two, "ops.0.notes.0"), "uses 2 of a node's 3 NICs");
+}
+
+TEST_MAIN(TEST(more_slices_never_slow_a_hierarchical_broadcast),
+          TEST(the_form_follows_the_busiest_nic), TEST(a_single_ring_counts_the_nics_that_it_uses),
+          TEST(each_algorithm_comes_near_its_closed_form), TEST(a_double_tree_keeps_its_nics_busy),
           TEST(a_part_filled_node_whose_shards_change_rail_costs_under_a_fifth),
           TEST(halving_doubling_keeps_its_order_off_a_power_of_two),
           TEST(rings_pass_each_pcie_switch_once), TEST(slices_hide_the_phases_in_the_node),
