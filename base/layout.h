@@ -21,8 +21,9 @@ struct seat {
 
 /* A switch that could sum and replicate. Whether the hardware may is said by the layout's flags. */
 struct reducer {
-    uint32_t vertex; /* for the workload, which turns endpoints into vertices */
-    uint32_t parent; /* the next reducer towards the root of its tree, or NO_INDEX */
+    uint32_t vertex;    /* for the workload, which turns endpoints into vertices */
+    uint32_t parent;    /* the next reducer towards the root of its tree, or NO_INDEX */
+    double up_rate_Bps; /* of its links to that one together; 0 if unknown */
 };
 
 struct level {

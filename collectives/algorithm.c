@@ -187,7 +187,7 @@ uint32_t ranks_per_nic(const struct schedule *schedule)
     return most;
 }
 
-struct nic_use nic_use_in_rank_order(const struct schedule *schedule)
+struct nic_use nic_use_at_stride(const struct schedule *schedule, uint32_t stride)
 {
     uint32_t ranks = schedule->ranks;
     struct nic_use use = {1, ranks};
@@ -198,8 +198,8 @@ struct nic_use nic_use_in_rank_order(const struct schedule *schedule)
             uint32_t sent = 0, received = 0;
             for (uint32_t place = domain->nics[nic]; place < domain->nics[nic + 1]; place++) {
                 uint32_t rank = domain->members[place];
-                sent += crosses_network(schedule, rank, (rank + 1) % ranks);
-                received += crosses_network(schedule, rank, (rank + ranks - 1) % ranks);
+                sent += crosses_network(schedule, rank, (rank + stride) % ranks);
+                received += crosses_network(schedule, rank, (rank + ranks - stride) % ranks);
             }
             use.most_hops = MAX(use.most_hops, MAX(sent, received));
             sending += sent > 0;

@@ -23,6 +23,7 @@ struct step {
     struct wait wait;
     bool sends;
     bool streams;      /* goes on with a stream whose first send paid the protocol's delay */
+    uint32_t round;    /* from 1, where a phase has rounds in turn that take different links */
     uint32_t bundled;  /* connections that this one stands for, each with the rate cap; 0 is 1 */
     struct address to; /* a send to one's own endpoint is a signal, and moves nothing */
     /* The runner fills in the ends, tags and costs. With `wants_sent`, the strand's next step
@@ -70,6 +71,7 @@ struct schedule {
     struct hop_costs local_costs, network_costs;
     int64_t head_start_ps; /* taken off the delay of both */
     bool uses_reducers;
+    bool phases_overlap;
     bool sums_from_input; /* running sums start empty, and every input travels `from_input` */
     /* In an all-gather or reduce-scatter, block b is rank owners[b % owner_count]'s; NULL: b %
      * ranks. */
@@ -141,13 +143,13 @@ void stretch_alpha(const struct schedule *schedule, uint32_t from, uint32_t to,
 struct alpha_beta outer_link(const struct schedule *schedule);
 /* "B = 50 GB/s, a = 2 us", with `mark` after each letter. */
 struct label link_inputs(struct alpha_beta link, const char *mark);
-/* Of a ring in rank order, the hops that leave a node. */
+/* Where each rank sends to the one `stride` places on, the hops that leave a node. */
 struct nic_use {
     uint32_t most_hops;   /* that one NIC sends or receives */
     uint32_t fewest_nics; /* by which one node sends */
 };
 
-struct nic_use nic_use_in_rank_order(const struct schedule *schedule);
+struct nic_use nic_use_at_stride(const struct schedule *schedule, uint32_t stride);
 /* Divides B among the `users` of one NIC, such as "ranks", and says so. */
 void share_nic(struct schedule *schedule, uint32_t count, const char *users,
                struct alpha_beta *link);

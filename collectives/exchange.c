@@ -127,6 +127,7 @@ static bool exchange_step(const struct schedule *schedule, struct spot at, struc
     bool is_pair = schedule->request.collective == COLLECTIVE_ALLTOALL;
     int64_t bytes = message_bytes(schedule, from, to);
     step->wait = (struct wait){0, exchange->setup.in_rounds, turn};
+    step->round = exchange->setup.in_rounds ? 1 + turn : 0;
     step_signal(step, (struct address){to, 0, 0});
     step->transfer = (struct transfer){
         .channel = part,
@@ -201,6 +202,16 @@ static void describe_uneven(struct schedule *schedule)
     plan_note(schedule, "with even shares the closed form would be %s", format_time(even_s).text);
 }
 
+/* The messages on a round's busiest NIC, for which the next round waits. */
+static double mean_round_load(const struct schedule *schedule)
+{
+    double messages = 0;
+    for (uint32_t stride = 1; stride < schedule->ranks; stride++) {
+        messages += nic_use_at_stride(schedule, stride).most_hops;
+    }
+    return messages / (schedule->ranks - 1);
+}
+
 static void describe_alltoall(struct schedule *schedule, const struct exchange *exchange)
 {
     double ranks = schedule->ranks, each_bytes = size_of(schedule) / ranks;
@@ -209,8 +220,8 @@ static void describe_alltoall(struct schedule *schedule, const struct exchange *
     plan_traffic(schedule, true, (ranks * (ranks - 1) - near) * parts, each_bytes / parts);
     if (exchange->setup.in_rounds) {
         struct alpha_beta link = outer_link(schedule);
-        struct busiest_nic nic = find_busiest_nic(schedule);
-        double each_round = nic.messages / (ranks - 1);
+        uint32_t sharing = spans_network(schedule) ? ranks_per_nic(schedule) : 1;
+        double each_round = sharing > 1 ? mean_round_load(schedule) : 1;
         if (each_round > 1) {
             link.rate_Bps /= each_round;
             plan_note(schedule, "B is a share of a NIC that carries %.3g messages a round",
@@ -219,7 +230,7 @@ static void describe_alltoall(struct schedule *schedule, const struct exchange *
         plan_closed_form(schedule, (ranks - 1) * link.latency_s,
                          (ranks - 1) * each_bytes / link.rate_Bps, "(N-1)(a + M/NB)", "N = %u, %s",
                          schedule->ranks, link_inputs(link, "").text);
-        schedule->facts.network_flows_per_nic = nic.ranks;
+        schedule->facts.network_flows_per_nic = sharing;
     } else {
         describe_all_pairs(schedule, 1);
     }
@@ -237,7 +248,7 @@ static void describe_sendrecv(struct schedule *schedule, const struct exchange *
         plan_traffic(schedule, crosses_network(schedule, from, to), parts,
                      size_of(schedule) / parts);
     }
-    share_nic(schedule, nic_use_in_rank_order(schedule).most_hops, "of the sends", &link);
+    share_nic(schedule, nic_use_at_stride(schedule, 1).most_hops, "of the sends", &link);
     plan_closed_form(schedule, link.latency_s, size_of(schedule) / link.rate_Bps, "a + M/B", "%s",
                      link_inputs(link, "").text);
     schedule->facts.network_flows_per_nic = exchange->setup.network_channels;

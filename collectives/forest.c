@@ -240,6 +240,7 @@ bool forest_plan(struct schedule *schedule, struct forest *forest, uint32_t slic
     forest->slices = slices;
     schedule->state = forest;
     schedule->pattern = &pattern;
+    schedule->phases_overlap = slices > 1;
     plan_phases(schedule, "reduce", "broadcast");
     if (!plan_blocks(schedule, (uint64_t)forest->lanes * slices, error) ||
         !index_vertices(schedule, forest)) {

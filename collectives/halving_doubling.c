@@ -58,6 +58,7 @@ static void swap_with_partner(const struct schedule *schedule, uint32_t player, 
               plan->first_block[first],
               plan->first_block[first + width] - plan->first_block[first]);
     step->transfer.reduces = sums;
+    step->round = 1 + turn;
     /* A late player finds several rounds waiting, and must answer the earliest first. */
     step->transfer.wants_sent = plan->pairs > 0;
     step->transfer.phase = turn >= plan->rounds;

@@ -140,29 +140,46 @@ static bool lay_out_blocks(struct schedule *schedule, struct hierarchy *plan, st
     return true;
 }
 
-/* A shard's share of the most crowded NIC, and the longest hop of any rail's ring. */
+/* What the ring of one shard carries out of a node, or into it, if that is more. As a multiple of
+ * what it would be with full nodes, whose blocks fill the cells evenly. */
+static double shard_load(const struct schedule *schedule, const struct hierarchy *plan,
+                         uint32_t node, uint32_t shard)
+{
+    const uint32_t *first = &plan->first_block[(size_t)shard * plan->nodes];
+    uint32_t neighbour = (node + (has_summing_half(schedule) ? plan->nodes - 1 : 1)) % plan->nodes;
+    uint32_t spared = MIN(first[node + 1] - first[node], first[neighbour + 1] - first[neighbour]);
+    double cell_blocks = (double)schedule->owner_count / plan->shards / plan->nodes;
+    return (first[plan->nodes] - first[0] - spared) / (cell_blocks * (plan->nodes - 1));
+}
+
+/* A shard's share of the busiest NIC, and the longest hop of any rail's ring. */
 static struct alpha_beta rail_link(struct schedule *schedule, const struct hierarchy *plan)
 {
     struct alpha_beta link = nic_link(schedule);
+    if (!spans_network(schedule)) {
+        return link;
+    }
     uint32_t crowd = 1;
+    double most = 1;
     for (uint32_t i = 0; i < plan->nodes; i++) {
         const struct domain *node = &schedule->domains.list[i];
         const struct domain *next = &schedule->domains.list[(i + 1) % plan->nodes];
-        for (uint32_t nic = 0; nic < node->nic_count; nic++) {
-            crowd = MAX(crowd, first_shard(plan, node, node->nics[nic + 1]) -
-                                   first_shard(plan, node, node->nics[nic]));
-        }
-        for (uint32_t shard = 0; shard < plan->shards; shard++) {
-            stretch_alpha(schedule, node->members[holder_place(plan, node, shard)],
-                          next->members[holder_place(plan, next, shard)], &link);
+        for (uint32_t nic = 0, shard = 0; nic < node->nic_count; nic++) {
+            uint32_t end = first_shard(plan, node, node->nics[nic + 1]);
+            double load = 0;
+            crowd = MAX(crowd, end - shard);
+            for (; shard < end; shard++) {
+                load += shard_load(schedule, plan, i, shard);
+                stretch_alpha(schedule, node->members[holder_place(plan, node, shard)],
+                              next->members[holder_place(plan, next, shard)], &link);
+            }
+            most = fmax(most, load);
         }
     }
-    if (spans_network(schedule)) {
-        schedule->facts.network_flows_per_nic = crowd;
-        if (crowd > 1) {
-            link.rate_Bps /= crowd;
-            plan_note(schedule, "B is one rail's share of a NIC that carries %u of them", crowd);
-        }
+    schedule->facts.network_flows_per_nic = crowd;
+    if (most > 1) {
+        link.rate_Bps /= most;
+        plan_note(schedule, "B is one rail's share of a NIC that carries the data of %.3g", most);
     }
     return link;
 }
@@ -222,6 +239,7 @@ static bool plan_hierarchical(struct schedule *schedule, const void *params, str
     plan->slices = slices == COUNT_AUTO ? 1 : (uint32_t)slices;
     schedule->state = plan;
     schedule->pattern = &pattern;
+    schedule->phases_overlap = plan->slices > 1;
     const char **phase = schedule->facts.phases;
     if (has_summing_half(schedule)) {
         *phase++ = "reduce-scatter in the node";

@@ -333,6 +333,35 @@ static void describe(struct builder *builder, struct depth depth)
     }
 }
 
+/* Lanes that meet in one switch climb on by the same link, though each has a NIC of its own. */
+static void weigh_switch_links(const struct builder *builder)
+{
+    struct schedule *schedule = builder->schedule;
+    const struct forest *forest = builder->forest;
+    const struct layout *layout = schedule->request.layout;
+    uint32_t most_lanes = 0;
+    double longest_s = 0;
+    for (uint32_t reducer = 0; reducer < layout->reducer_count; reducer++) {
+        const uint32_t *first = &forest->first_vertex[schedule->ranks + reducer];
+        double rate_Bps = layout->reducers[reducer].up_rate_Bps;
+        uint32_t lanes = 0;
+        for (uint32_t i = first[0]; i < first[1]; i++) {
+            lanes += forest->vertices[forest->by_endpoint[i]].parent != NO_INDEX;
+        }
+        double time_s = rate_Bps > 0 ? size_of(schedule) * lanes / forest->lanes / rate_Bps : 0;
+        most_lanes = time_s > longest_s ? lanes : most_lanes;
+        longest_s = fmax(longest_s, time_s);
+    }
+    struct schedule_facts *facts = &schedule->facts;
+    facts->expected_s = facts->closed_form.latency_s + longest_s;
+    if (limit_needs_note(facts->closed_form.time_s, facts->expected_s)) {
+        plan_note(schedule,
+                  "the closed form leaves out that one link between switches carries %u of the %u "
+                  "trees; with it, it would be %s",
+                  most_lanes, forest->lanes, format_time(facts->expected_s).text);
+    }
+}
+
 /* A hop through a switch that sums is two. */
 static uint32_t hop_count(const struct builder *builder, struct depth depth)
 {
@@ -405,6 +434,7 @@ bool node_trees_plan(struct schedule *schedule, struct node_trees trees, struct 
         return false;
     }
     schedule->uses_reducers = by_switches || trees.inside == INSIDE_SWITCH;
+    schedule->facts.reduces_in_network = by_switches;
     schedule->sums_from_input = trees.inside == INSIDE_SWITCH && has_summing_half(schedule);
     for (uint32_t lane = 0; lane < trees.lanes;) {
         struct bundle bundle = bundle_from(&builder, lane);
@@ -418,6 +448,9 @@ bool node_trees_plan(struct schedule *schedule, struct node_trees trees, struct 
         return false;
     }
     describe(&builder, depth);
+    if (by_switches) {
+        weigh_switch_links(&builder);
+    }
     builder.forest->window = choose_window(&builder, depth);
     return true;
 }

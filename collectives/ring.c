@@ -133,7 +133,7 @@ static struct alpha_beta rings_link(struct schedule *schedule, const struct ring
         }
     }
     link.rate_Bps *= orders->count;
-    uint32_t crowd = rings->setup.rails > 0 ? 1 : nic_use_in_rank_order(schedule).most_hops;
+    uint32_t crowd = rings->setup.rails > 0 ? 1 : nic_use_at_stride(schedule, 1).most_hops;
     share_nic(schedule, crowd, "of the ring's hops", &link);
     uint32_t largest = schedule->domains.largest;
     if (*crossings < schedule->ranks) {
@@ -226,7 +226,7 @@ bool rings_plan(struct schedule *schedule, struct ring_setup setup, struct error
 
 static void note_single_ring(struct schedule *schedule, uint32_t nics)
 {
-    uint32_t used = nic_use_in_rank_order(schedule).fewest_nics;
+    uint32_t used = nic_use_at_stride(schedule, 1).fewest_nics;
     if (used < nics) {
         plan_note(schedule,
                   "a single ring uses %s of a node's %u NICs; `channels: auto` lays one on each",

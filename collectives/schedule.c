@@ -1,6 +1,7 @@
 /* Plans a collective: the table of algorithms, and `auto`'s choice among them. */
 #include "collectives/algorithm.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -76,11 +77,17 @@ static bool check_request(const struct collective_request *request, struct error
            refuse_algorithm(request, error);
 }
 
+/* A plan whose closed form is not under `rival_s` has lost, and need not be weighed further. */
 static bool plan_with(struct schedule *schedule, const struct algorithm *algorithm,
-                      const void *params, struct error *error)
+                      const void *params, double rival_s, struct error *error)
 {
     schedule->facts.algorithm = algorithm->kind.name;
     bool planned = algorithm->plan(schedule, params, error);
+    schedule->facts.expected_s =
+        fmax(schedule->facts.expected_s, schedule->facts.closed_form.time_s);
+    if (planned && !schedule->out_of_memory && schedule->facts.expected_s < rival_s) {
+        schedule->out_of_memory = !pcie_limit_schedule(schedule);
+    }
     return schedule->out_of_memory ? FAIL_MEMORY(error) : planned;
 }
 
@@ -88,7 +95,7 @@ static bool plan_with(struct schedule *schedule, const struct algorithm *algorit
 static const struct algorithm *lowest_closed_form(const struct schedule *blank, struct error *error)
 {
     const struct algorithm *best = NULL;
-    double best_s = 0;
+    double best_s = HUGE_VAL;
     for (const struct kind *const *kind = algorithm_kinds; *kind; kind++) {
         const struct algorithm *algorithm = (const struct algorithm *)*kind;
         if (!algorithm_supports(*kind, blank->request.collective) || !algorithm->suits_auto ||
@@ -97,14 +104,14 @@ static const struct algorithm *lowest_closed_form(const struct schedule *blank, 
         }
         struct schedule trial = *blank;
         trial.arena = (struct arena){0};
-        bool planned = plan_with(&trial, algorithm, algorithm->auto_params, error);
+        bool planned = plan_with(&trial, algorithm, algorithm->auto_params, best_s, error);
         arena_free(&trial.arena);
         if (!planned && error->kind == ERROR_SYSTEM) {
             return NULL;
         }
-        if (planned && (!best || trial.facts.closed_form.time_s < best_s * (1 - 1e-9))) {
+        if (planned && (!best || trial.facts.expected_s < best_s * (1 - 1e-9))) {
             best = algorithm;
-            best_s = trial.facts.closed_form.time_s;
+            best_s = trial.facts.expected_s;
         }
     }
     if (best) {
@@ -141,10 +148,10 @@ static bool plan_chosen(struct schedule *schedule, struct error *error)
         return plan_alone(schedule, algorithm, error);
     }
     if (algorithm != &auto_algorithm) {
-        return plan_with(schedule, algorithm, chosen.params, error);
+        return plan_with(schedule, algorithm, chosen.params, HUGE_VAL, error);
     }
     algorithm = lowest_closed_form(schedule, error);
-    return algorithm && plan_with(schedule, algorithm, algorithm->auto_params, error);
+    return algorithm && plan_with(schedule, algorithm, algorithm->auto_params, HUGE_VAL, error);
 }
 
 static void note_hardware(struct schedule *schedule)

@@ -4,6 +4,7 @@
 #include "base/keys.h"
 #include "base/layout.h"
 #include "collectives/gpu_costs.h"
+#include "collectives/pcie_limit.h"
 #include "collectives/uneven.h"
 
 enum collective {
@@ -34,6 +35,7 @@ struct collective_request {
     uint32_t root;           /* index in the layout */
     const struct layout *layout;
     const struct gpu_costs *gpu;
+    struct link_gauge gauge;
     const struct uneven_spec *uneven; /* of an all-to-all; may be NULL */
     /* A pipelined schedule widens its slices to stay near this many transfers, while its fill time
      * stays negligible. 0 keeps the natural slices. */
@@ -49,17 +51,19 @@ struct closed_form {
 };
 
 #define SCHEDULE_MAX_PHASES 8
-#define SCHEDULE_MAX_NOTES 6
+#define SCHEDULE_MAX_NOTES 10
 
 struct schedule_facts {
     const char *algorithm; /* the one used, never "auto" */
     const char *detail;    /* "8 rings", or what a tuner chose; may be NULL */
     struct closed_form closed_form;
+    double expected_s; /* the closed form, or more where a link that it hides binds */
     const char *notes[SCHEDULE_MAX_NOTES]; /* what the closed form hides; the rest NULL */
     const char *assumption; /* about hardware that the scenario does not claim; may be NULL */
     const char *phases[SCHEDULE_MAX_PHASES]; /* names; the rest NULL */
     double busbw_factor;
-    int64_t launch_ps; /* from a rank's call until progress_enter() */
+    bool reduces_in_network; /* in the switches of the layout's tree */
+    int64_t launch_ps;       /* from a rank's call until progress_enter() */
     /* The share of the rate of a GPU's own link, and of a NIC's, that software leaves unused. */
     double local_end_loss, network_end_loss;
     /* To size the work before a run; estimates will do. */

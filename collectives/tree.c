@@ -34,6 +34,7 @@ static void send_over(const struct schedule *schedule, uint32_t child, bool up, 
     bool whole = up ? has_summing_half(schedule) : has_spreading_half(schedule);
     step_send(schedule, step, (struct address){rank, 0, !up}, whole ? 0 : child,
               whole ? schedule->ranks : subtree_size(schedule, child));
+    step->round = 1 + 2 * log2_up(child & -child) + up;
     step->transfer.reduces = up && whole;
     step->transfer.phase = !up && !is_rooted(schedule);
 }

@@ -12,6 +12,11 @@ struct network_totals engine_totals(const struct engine *engine)
     return engine->totals;
 }
 
+bool engine_port_is_down(const struct engine *engine, uint32_t port)
+{
+    return engine->notes[port].down;
+}
+
 struct port_totals engine_port_totals(const struct engine *engine, uint32_t index)
 {
     const struct port *port = &engine->ports[index];

@@ -15,6 +15,9 @@ struct port_totals {
 
 struct port_totals engine_port_totals(const struct engine *engine, uint32_t port_index);
 
+/* Whether a fault has taken its link down; during a run too. */
+bool engine_port_is_down(const struct engine *engine, uint32_t port);
+
 /* The fullest that any buffer got, against its pause level, credit limit or size. */
 double engine_peak_buffer_share(const struct engine *engine);
 int64_t engine_watchdog_trips(const struct engine *engine);

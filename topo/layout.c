@@ -40,7 +40,7 @@ static uint32_t reducer_at(struct survey *survey, uint32_t vertex)
         survey->failed = true;
         return NO_INDEX;
     }
-    survey->reducers[index] = (struct reducer){vertex, NO_INDEX};
+    survey->reducers[index] = (struct reducer){vertex, NO_INDEX, 0};
     return survey->layout->reducer_count++;
 }
 
@@ -86,6 +86,17 @@ static void fill_seat(struct survey *survey, struct seat *seat, uint32_t rank)
     }
 }
 
+static double rate_between_Bps(const struct fabric *fabric, uint32_t from, uint32_t to)
+{
+    struct ports trunks = trunk_ports(fabric, from, LAYER_NETWORK);
+    double rate_Bps = 0;
+    for (uint32_t i = 0; i < trunks.count; i++) {
+        uint32_t port = trunks.list[i];
+        rate_Bps += port_to(fabric, port) == to ? port_class(fabric, port)->rate_Bps : 0;
+    }
+    return rate_Bps;
+}
+
 /* Joins the leaves by the fabric's spanning tree, up to where their paths meet. */
 static void join_reducers(struct survey *survey, struct arena *arena)
 {
@@ -96,6 +107,8 @@ static void join_reducers(struct survey *survey, struct arena *arena)
     }
     for (uint32_t i = 0; i < layout->reducer_count; i++) {
         uint32_t parent = place_of(survey->fabric, survey->reducers[i].vertex)->parent;
+        survey->reducers[i].up_rate_Bps =
+            rate_between_Bps(survey->fabric, survey->reducers[i].vertex, parent);
         parent = reducer_at(survey, parent);
         survey->reducers[i].parent = parent;
     }

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/map.h"
+#include "workload/node_links.h"
 
 enum way {
     WAY_OUT,
@@ -70,36 +71,22 @@ static uint64_t key_of(const struct end_points *ends, const struct transfer *tra
                     2 * (nic_seat(ends, transfer, way)->rail + 1) + way);
 }
 
-static struct end_point links_of(const struct fabric *fabric, uint32_t vertex, enum medium medium)
-{
-    struct end_point end = {0};
-    for (uint32_t i = fabric->first_out[vertex]; i < fabric->first_out[vertex + 1]; i++) {
-        const struct link_class *link = port_class(fabric, fabric->out_ports[i]);
-        if (link->medium == medium) {
-            end.link = link;
-            end.rate_Bps += link->rate_Bps;
-        }
-    }
-    return end;
-}
-
 static struct end_point open_end(const struct end_points *ends, const struct transfer *transfer,
                                  enum way way, int64_t now_ps)
 {
     const struct fabric *fabric = ends->site->fabric;
     uint32_t nic = nic_seat(ends, transfer, way)->nic;
-    struct end_point end = {0};
+    struct joint_link end = {0};
     if (!is_networked(ends, transfer)) {
         uint32_t rank = ends->layout->seats[way == WAY_OUT ? transfer->from : transfer->to].rank;
-        end = links_of(fabric, fabric->rank_vertex[rank],
-                       ends->layout->has_nvlink ? MEDIUM_NVLINK : MEDIUM_PCIE);
+        end = joint_link_of(fabric, fabric->rank_vertex[rank],
+                            ends->layout->has_nvlink ? MEDIUM_NVLINK : MEDIUM_PCIE);
         end.rate_Bps *= 1 - ends->facts->local_end_loss;
     } else if (nic != NO_INDEX) {
-        end = links_of(fabric, nic, MEDIUM_NETWORK);
+        end = joint_link_of(fabric, nic, MEDIUM_NETWORK);
         end.rate_Bps *= 1 - ends->facts->network_end_loss;
     }
-    end.done_ps = now_ps;
-    return end;
+    return (struct end_point){end.link, end.rate_Bps, now_ps};
 }
 
 bool end_points_start(struct end_points *ends, const struct transfer *transfer, int64_t now_ps)
@@ -135,5 +122,8 @@ int64_t end_points_finish(struct end_points *ends, const struct transfer *transf
         end->done_ps = MIN(end->done_ps + work_ps, TIME_MAX_PS);
         done_ps = MAX(done_ps, MAX(end->done_ps, start_ps + work_ps));
     }
-    return done_ps + layout_latency_ps(ends->layout, transfer->from, transfer->to);
+    /* The layout's latency is that of the plain path, which a relay cuts short. */
+    return done_ps + (transfer->via_rail
+                          ? ends->layout->leaf_latency_ps
+                          : layout_latency_ps(ends->layout, transfer->from, transfer->to));
 }

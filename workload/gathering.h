@@ -17,6 +17,8 @@ struct gathering {
     struct progress *progress;
     struct member *members;
     struct end_points *ends; /* NULL where they keep up with their links */
+    uint32_t *switches;      /* the vertex of each reducer, if faults have moved them; or NULL */
+    uint32_t dead_switch;    /* one of those that was down from the start, or NO_INDEX */
     uint32_t index;          /* in gatherings->open */
     uint32_t turn;           /* how many the group held before it */
     uint32_t opener;         /* the member that joined first */

@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/random.h"
+#include "workload/node_links.h"
 #include "workload/tenants.h"
 
 const struct key target_keys[] = {
@@ -183,6 +184,7 @@ const struct planned_collective *plan_collective(struct plan *plan, const struct
 {
     request.layout = &group->layout;
     request.gpu = plan->site->gpu;
+    request.gauge = node_links_gauge(plan->site->fabric);
     request.transfer_budget = 0;
     struct planned_collective *planned = find_or_plan(plan, group, &request, error);
     if (!planned) {

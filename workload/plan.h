@@ -152,8 +152,8 @@ const struct group *plan_group(struct plan *plan, const char *label, const uint3
                                uint32_t count, struct error *error);
 
 /* Plans a collective that the group holds `times` more times in each repeat, and counts its work.
- * Equal requests give the same one. The request's layout, gpu and budget are filled in; what else
- * it points to must outlive the plan, and an `uneven` is told from another by its address. */
+ * Equal requests give the same one. The request's layout, gpu, gauge and budget are filled in; what
+ * else it points to must outlive the plan, and an `uneven` is told from another by its address. */
 const struct planned_collective *plan_collective(struct plan *plan, const struct group *group,
                                                  struct collective_request request, double times,
                                                  struct error *error);

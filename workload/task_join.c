@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "workload/switch_tree.h"
 
 /* A job's state in the groups that it has used. */
 struct meetings {
@@ -72,8 +73,29 @@ static void destroy(struct gathering *gathering)
     if (gathering) {
         progress_destroy(gathering->progress);
         end_points_destroy(gathering->ends);
+        free(gathering->switches);
     }
     free(gathering);
+}
+
+/* Sets up what only some schedules need. False if memory runs out. */
+static bool equip(struct gathering *gathering)
+{
+    const struct planned_collective *planned = gathering->planned;
+    const struct schedule_facts *facts = schedule_facts(planned->schedule);
+    if (facts->reduces_in_network) {
+        const struct engine *engine = gathering->job->runner->engine;
+        if (!switch_tree_lay(engine, &planned->group->layout, &gathering->switches)) {
+            return false;
+        }
+        gathering->dead_switch =
+            switch_tree_find_dead(engine, &planned->group->layout, gathering->switches);
+    }
+    if (facts->local_end_loss > 0 || facts->network_end_loss > 0) {
+        gathering->ends = end_points_create(gathering->job->plan->site, planned);
+        return gathering->ends != NULL;
+    }
+    return true;
 }
 
 static struct gathering *open_gathering(struct job *job, const struct planned_collective *planned,
@@ -102,12 +124,8 @@ static struct gathering *open_gathering(struct job *job, const struct planned_co
     gathering->progress = progress_create(planned->schedule,
                                           (struct progress_sink){gathering, gathering_emit, leave});
     uint64_t key = map_pair(planned->group->index, gathering->turn);
-    if (!gathering->progress || !map_put(&job->meetings->by_turn, key, index)) {
-        return NULL;
-    }
-    const struct schedule_facts *facts = schedule_facts(planned->schedule);
-    if ((facts->local_end_loss > 0 || facts->network_end_loss > 0) &&
-        !(gathering->ends = end_points_create(job->plan->site, planned))) {
+    if (!gathering->progress || !equip(gathering) ||
+        !map_put(&job->meetings->by_turn, key, index)) {
         return NULL;
     }
     job_hold(job);
@@ -216,6 +234,24 @@ void task_join(struct job *job, const struct planned_collective *collective, uin
     launch(gathering, member);
 }
 
+static void describe_lost_switch(const struct gathering *gathering)
+{
+    struct job *job = gathering->job;
+    if (job->runner->ending != ENDING_UNREACHABLE ||
+        !schedule_facts(gathering->planned->schedule)->reduces_in_network ||
+        gathering->dead_switch != NO_INDEX) {
+        return;
+    }
+    uint32_t dead = switch_tree_find_dead(job->runner->engine, &gathering->planned->group->layout,
+                                          gathering->switches);
+    if (dead != NO_INDEX) {
+        text_printf(&job->waiting,
+                    "%s, in its tree of reducing switches, failed after the collective began, and "
+                    "a tree is laid only at the start",
+                    vertex_name(job->plan->site->fabric, dead).text);
+    }
+}
+
 void gatherings_describe(const struct runner *runner)
 {
     const struct gatherings *gatherings = runner->gatherings;
@@ -233,6 +269,8 @@ void gatherings_describe(const struct runner *runner)
             describe_gathering(gathering);
             text_printf(&gathering->job->waiting, "rank %u has not (%u of %u have)",
                         group->ranks[absent], gathering->joined, group->layout.count);
+        } else {
+            describe_lost_switch(gathering);
         }
     }
 }

@@ -33,11 +33,15 @@ static uint64_t connection_key(const struct gathering *gathering, const struct t
 }
 
 /* As a flow record names it. */
-static uint32_t end_of(const struct layout *layout, uint32_t endpoint)
+static uint32_t end_of(const struct gathering *gathering, uint32_t endpoint)
 {
-    return endpoint < layout->count
-               ? layout->seats[endpoint].rank
-               : layout->reducers[endpoint - layout->count].vertex | END_IS_VERTEX;
+    const struct layout *layout = &gathering->planned->group->layout;
+    if (endpoint < layout->count) {
+        return layout->seats[endpoint].rank;
+    }
+    uint32_t reducer = endpoint - layout->count;
+    return END_IS_VERTEX |
+           (gathering->switches ? gathering->switches[reducer] : layout->reducers[reducer].vertex);
 }
 
 static uint32_t vertex_of(const struct runner *runner, uint32_t end)
@@ -67,8 +71,8 @@ static void start(struct gathering *gathering, uint32_t index)
     const struct group *group = gathering->planned->group;
     struct transit *transit = transit_at(job->runner, index);
     const struct transfer *transfer = &transit->transfer;
-    uint32_t from = end_of(&group->layout, transfer->from);
-    uint32_t to = end_of(&group->layout, transfer->to);
+    uint32_t from = end_of(gathering, transfer->from);
+    uint32_t to = end_of(gathering, transfer->to);
     struct send send = {
         .from = vertex_of(job->runner, from),
         .to = vertex_of(job->runner, to),

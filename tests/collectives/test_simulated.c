@@ -4,6 +4,7 @@
 #include "tests/support/simulate.h"
 
 #define RAILS IDEAL_NODE "fabric: {topology: rail, nodes: 4}"
+#define ONE_NIC "node: {gpus: 8, nics: 1, nvlink: {rate: 450GB/s}}\nfabric: {nodes: 2}"
 #define FLAT "fabric: {topology: switch, nodes: 16}"
 
 static json_t *run_op(const char *machine, const char *op)
@@ -106,17 +107,20 @@ static void the_form_follows_the_busiest_nic(void)
     static const char *const ops[] = {
         "op: alltoall, algorithm: direct, ranks: 0-8",
         "op: allreduce, algorithm: direct, ranks: 0-8",
-        "op: alltoall, algorithm: ring, ranks: 0-8",
+        "op: alltoall, algorithm: ring",
+        "op: reducescatter, algorithm: hierarchical, ranks: 0-8",
         "op: alltoall, skew: 1, ranks: 0-11",
         "op: allreduce, algorithm: ring, ranks: '0,8,1,9,2,10'",
         "op: sendrecv, ranks: '0,8,1,9,2,10'",
     };
     for (size_t i = 0; i < COUNT_OF(ops); i++) {
-        json_t *result =
-            run_op("node: {gpus: 8, nics: 1, nvlink: {rate: 450GB/s}}\nfabric: {nodes: 2}", ops[i]);
+        json_t *result = run_op(ONE_NIC, ops[i]);
         double expected_s = number_at(result, "ops.0.closed_form_s") * WIRE_FACTOR;
         check_near(number_at(result, "time_s"), expected_s, 0.1, ops[i], __FILE__, __LINE__);
     }
+    /* In each of its 8 rounds, one message leaves the full node. */
+    json_t *rounds = run_op(ONE_NIC, "op: alltoall, algorithm: ring, ranks: 0-8");
+    CHECK_NEAR(number_at(rounds, "ops.0.closed_form_s"), 8 * 400e6 / 9 / LINE_BPS, 0.01);
 }
 
 static void a_single_ring_counts_the_nics_that_it_uses(void)
@@ -127,7 +131,22 @@ static void a_single_ring_counts_the_nics_that_it_uses(void)
     CHECK_CONTAINS(text_at(two, "ops.0.notes.0"), "uses 2 of a node's 3 NICs");
 }
 
-TEST_MAIN(TEST(more_slices_never_slow_a_hierarchical_broadcast),
+static void trees_that_share_a_spine_link_are_noted_and_do_not_mislead_auto(void)
+{
+    const char *scenario =
+        IDEAL_NODE "network: {sharp: true, routing: spray}\nrun: {chunk: 256KiB}\n"
+                   "fabric: {topology: leaf-spine, nodes: 4, nodes_per_leaf: 2}\n";
+    json_t *sharp =
+        simulate("%sworkload: [{op: allreduce, size: 400MB, algorithm: sharp}]", scenario);
+    json_t *chosen = simulate("%sworkload: [{op: allreduce, size: 400MB}]", scenario);
+    CHECK_NEAR(number_at(sharp, "time_s"), 400e6 * WIRE_FACTOR / LINE_BPS, 0.05);
+    CHECK_CONTAINS(text_at(sharp, "ops.0.notes.0"),
+                   "carries 8 of the 8 trees; with it, it would be 8.0");
+    CHECK_BETWEEN(number_at(chosen, "time_s"), 0, 0.3 * number_at(sharp, "time_s"));
+}
+
+TEST_MAIN(TEST(trees_that_share_a_spine_link_are_noted_and_do_not_mislead_auto),
+          TEST(more_slices_never_slow_a_hierarchical_broadcast),
           TEST(the_form_follows_the_busiest_nic), TEST(a_single_ring_counts_the_nics_that_it_uses),
           TEST(each_algorithm_comes_near_its_closed_form), TEST(a_double_tree_keeps_its_nics_busy),
           TEST(a_part_filled_node_whose_shards_change_rail_costs_under_a_fifth),

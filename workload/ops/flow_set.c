@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/map.h"
+#include "workload/node_links.h"
 #include "workload/task.h"
 
 struct flow_set {
@@ -125,6 +126,29 @@ static bool fill_closed_form(struct plan *plan, const struct level_load *load)
     return form->inputs != NULL;
 }
 
+static bool note_pcie(struct plan *plan, const struct flow_set *set)
+{
+    struct link_gauge gauge = node_links_gauge(plan->site->fabric);
+    if (!gauge.weigh) {
+        return true;
+    }
+    struct pair_load *pairs = calloc(set->count, sizeof *pairs);
+    for (size_t i = 0; pairs && i < set->count; i++) {
+        const struct pairing *at = &set->pairings[i];
+        pairs[i] = (struct pair_load){at->from, at->to, .bytes = (double)at->bytes};
+    }
+    struct busiest_link busiest = {0};
+    bool ok = pairs && gauge.weigh(gauge.context, &set->group->layout, pairs, set->count, &busiest);
+    free(pairs);
+    const struct closed_form *form = &plan->comparison.closed_form;
+    double time_s = form->latency_s + busiest.time_s;
+    if (busiest.is_pcie && limit_needs_note(form->time_s, time_s)) {
+        warn(&plan->notes, PCIE_NOTE, busiest.name.text, format_byte_rate(busiest.rate_Bps).text,
+             format_time(time_s).text);
+    }
+    return ok;
+}
+
 bool flow_set_prepare(struct plan *plan, const struct group *group, const struct pairing *pairings,
                       size_t count, int64_t size_bytes, struct targets targets, struct error *error)
 {
@@ -144,7 +168,8 @@ bool flow_set_prepare(struct plan *plan, const struct group *group, const struct
     plan->comparison =
         (struct comparison){.present = true, .size_bytes = size_bytes, .targets = targets};
     if (!fill_closed_form(plan,
-                          level_time_s(&local) > level_time_s(&network) ? &local : &network)) {
+                          level_time_s(&local) > level_time_s(&network) ? &local : &network) ||
+        !note_pcie(plan, set)) {
         return FAIL_MEMORY(error);
     }
     plan->work = (struct work){

@@ -37,7 +37,7 @@ static bool try_option(struct collective_request request, struct option *option,
     }
     const struct schedule_facts *facts = schedule_facts(schedule);
     option->name = facts->algorithm;
-    option->time_s = facts->closed_form.time_s;
+    option->time_s = facts->expected_s;
     option->latency_s = facts->closed_form.latency_s;
     option->transfers = facts->local_transfers + facts->network_transfers;
     option->uses_network = facts->network_transfers > 0;

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "workload/node_links.h"
+
 void training_form_teams(struct training *training)
 {
     const struct training_spec *spec = training->spec;
@@ -59,7 +61,7 @@ bool training_route_tokens(struct plan *plan, struct training *training, struct 
 static double expected_s(const struct planned_collective *planned)
 {
     const struct schedule_facts *facts = schedule_facts(planned->schedule);
-    return facts->closed_form.time_s + ps_to_s(facts->launch_ps);
+    return facts->expected_s + ps_to_s(facts->launch_ps);
 }
 
 /* An uneven all-to-all's size is that of its heaviest sender. */
@@ -81,6 +83,7 @@ static struct collective_request request_of(const struct plan *plan,
         .size_bytes = (int64_t)size_of(training, call),
         .layout = &group->layout,
         .gpu = plan->site->gpu,
+        .gauge = node_links_gauge(plan->site->fabric),
         .uneven = call->leg == LEG_NONE ? NULL : &training->legs[call->leg],
     };
 }
