@@ -270,7 +270,8 @@ static bool inquire(const struct standing *at, struct inquiry *inquiry)
                                 {account->met.trunk_port, account->met.trunk_s, 0},
                                 .formula_s = header_factor(at->study) * at->closed_s};
     double moving_s = at->time_s - at->reduction_s - at->codec_s - job_launch_s(at->job);
-    if (fmax(moving_s, account->link_bound_s) <= 1.1 * at->closed_s) {
+    /* Weighing walks every connection, and cannot change the verdict on an op that is on time. */
+    if (moving_s <= 1.25 * at->closed_s && account->link_bound_s <= 1.1 * inquiry->formula_s) {
         return true;
     }
     if (!weigh(at, &inquiry->busiest)) {
