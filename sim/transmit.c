@@ -25,7 +25,7 @@ HOT void transmit_timed(struct engine *engine, uint32_t port_index, uint32_t ind
 
 /* A train holds the port for its own bytes. Its first packet moves on after one packet time, and
  * its last bit cannot leave before it has arrived. */
-static inline struct frame_timing time_at_fixed_rate(struct engine *engine, const struct wire *wire,
+HOT struct frame_timing time_at_fixed_rate(struct engine *engine, const struct wire *wire,
                                                      struct chunk *chunk)
 {
     if (!chunk_is_data(chunk)) {
@@ -46,8 +46,8 @@ static inline struct frame_timing time_at_fixed_rate(struct engine *engine, cons
     return (struct frame_timing){{.time_ps = hold_ps}, wire->full.reach};
 }
 
-static struct frame_timing time_chunk(struct engine *engine, const struct wire *wire,
-                                      struct chunk *chunk)
+HOT struct frame_timing time_chunk(struct engine *engine, const struct wire *wire,
+                                   struct chunk *chunk)
 {
     struct frame_timing timing = time_at_fixed_rate(engine, wire, chunk);
     if (UNLIKELY(wire->slowed)) {
@@ -59,7 +59,7 @@ static struct frame_timing time_chunk(struct engine *engine, const struct wire *
     return timing;
 }
 
-static void do_duties(struct engine *engine, uint32_t index, const struct chunk *chunk)
+HOT void do_duties(struct engine *engine, uint32_t index, const struct chunk *chunk)
 {
     struct port *port = &engine->ports[index];
     if ((port->duties & DUTY_CREDIT) &&
