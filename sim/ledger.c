@@ -18,7 +18,7 @@ struct ledger_entry *ledger_find(struct engine *engine, uint32_t account, uint32
             .account = account, .port = port, .older = engine->accounts[account].newest_entry};
         engine->accounts[account].newest_entry = index;
     }
-    engine->notes[port].ledger_entry = index + 1;
+    engine->bookmarks[port] = (struct bookmark){account + 1, index};
     return &engine->ledger[index];
 }
 

@@ -25,9 +25,9 @@ static inline void ledger_add(struct engine *engine, uint32_t port, const struct
         return;
     }
     uint32_t account = connection->account;
-    uint32_t recent = engine->notes[port].ledger_entry;
-    struct ledger_entry *entry = recent && engine->ledger[recent - 1].account == account
-                                     ? &engine->ledger[recent - 1]
+    struct bookmark bookmark = engine->bookmarks[port];
+    struct ledger_entry *entry = bookmark.account == account + 1
+                                     ? &engine->ledger[bookmark.entry]
                                      : ledger_find(engine, account, port);
     if (entry) {
         entry->wire_bytes += chunk->wire_bytes;

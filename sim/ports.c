@@ -210,9 +210,10 @@ static bool allocate(struct engine *engine)
     engine->credit_bytes = arena_alloc(arena, lanes, sizeof(int64_t));
     engine->pauses = arena_alloc(arena, lanes, sizeof(struct pause_record));
     engine->notes = arena_alloc(arena, ports, sizeof(struct port_notes));
+    engine->bookmarks = arena_alloc(arena, ports, sizeof(struct bookmark));
     engine->buffers = arena_alloc(arena, engine->fabric->vertex_count, sizeof(struct buffer));
     return engine->ports && engine->lanes && engine->lane_queued_bytes && engine->credit_bytes &&
-           engine->pauses && engine->notes && engine->buffers;
+           engine->pauses && engine->notes && engine->bookmarks && engine->buffers;
 }
 
 bool ports_build(struct engine *engine)

@@ -80,7 +80,6 @@ struct port_notes {
     double loss;             /* that faults add */
     double slowed_s;         /* that its frames took beyond their time at its healthy rate */
     uint32_t tripped;        /* lanes that the watchdog has given up on */
-    uint32_t ledger_entry;   /* index + 1 of the entry last written */
     uint32_t station;        /* on a shared channel */
     uint32_t visit;          /* for searches */
     bool down, stalled;
@@ -103,6 +102,12 @@ struct account {
     uint64_t hash;
     uint32_t newest_connection;
     uint32_t newest_entry; /* in the ledger */
+};
+
+/* The ledger entry that a port last wrote. Apart from its notes, so that all stay in the cache. */
+struct bookmark {
+    uint32_t account; /* + 1, or 0 */
+    uint32_t entry;
 };
 
 struct engine {
@@ -142,6 +147,7 @@ struct engine {
     struct ledger_entry *ledger;
     size_t ledger_count, ledger_capacity;
     struct map ledger_map;
+    struct bookmark *bookmarks; /* by port */
 
     int64_t checkpoint_ps; /* the loop looks up from its events when it gets here */
     int64_t progress_ps;   /* when something new last happened */
