@@ -22,6 +22,11 @@ static inline void congestion_mark(struct engine *engine, uint32_t lane, struct 
     }
 }
 
+static inline bool telemetry_has_hops(const struct engine *engine)
+{
+    return engine->control && engine->control->reads_hops;
+}
+
 static inline struct telemetry *telemetry_of(const struct engine *engine, const struct chunk *chunk)
 {
     return (struct telemetry *)((char *)engine->telemetry.items +

@@ -10,7 +10,7 @@
 #define FEW_RINGS 5 /* enough for one class of link with ACKs and pauses */
 
 /* The loop is compiled twice, with `general` as a constant. Without it, there is one lane a port,
- * single packets, no credit and no dead port, and none of them costs an instruction. */
+ * single packets, no credit, no dead port and no telemetry, and none costs an instruction. */
 
 HOT uint32_t port_of(const struct engine *engine, uint32_t lane, bool general)
 {
@@ -239,7 +239,7 @@ HOT void drain(struct engine *engine, struct ring *ring, enum event_kind kind, s
 {
     do {
         if (engine->outgrows_cache) {
-            look_ahead(engine, ring->head, kind, general ? engine->lane_shift : 0);
+            look_ahead(engine, ring->head, kind, general);
         }
         struct event event = ring_pop(ring);
         run_event(engine, kind, event.target, event.value, general);
@@ -273,7 +273,8 @@ int64_t forward_run(struct engine *engine, int *budget)
     uint32_t ring_count = engine->events.ring_count;
     bool plain = ring_count <= FEW_RINGS && engine->lane_shift == 0 &&
                  engine->framing.nvlink_chunk_packets == 1 && !engine->uses_credits &&
-                 !engine->reroutes && engine->network->pfc.watchdog_ps == KEY_UNSET;
+                 !engine->reroutes && !telemetry_has_hops(engine) &&
+                 engine->network->pfc.watchdog_ps == KEY_UNSET;
     return plain ? run_rings(engine, budget, FEW_RINGS, false)
                  : run_rings(engine, budget, ring_count, true);
 }

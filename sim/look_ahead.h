@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "sim/connection.h"
+#include "sim/congestion.h"
 
 /* In events of the same ring. */
 enum {
@@ -11,6 +11,9 @@ enum {
     AHEAD_NEAR = 5,
     AHEAD_NEXT = 1
 };
+
+/* Enough for the reports of a three-tier fabric; more would crowd out other prefetches. */
+#define TELEMETRY_LINES_MAX 6
 
 /* About as much of the stored paths as stays in the cache. */
 #define CACHED_HOPS (1 << 16)
@@ -44,6 +47,19 @@ HOT void prefetch_end(const struct engine *engine, const struct connection *conn
         __builtin_prefetch(&transport->back.first_lane);
         __builtin_prefetch(&transport->pace);
         __builtin_prefetch(&transport->ready_ps);
+    }
+}
+
+/* A data chunk adds a report at each hop, and its ACK has them all read at the sender. */
+HOT void look_ahead_to_telemetry(const struct engine *engine, const struct event *head)
+{
+    const struct chunk *near = chunk_at(engine, head[AHEAD_NEAR].value);
+    bool ends = head[AHEAD_NEAR].target == LANE_END;
+    if (near->telemetry && chunk_is_data(near) != ends) {
+        size_t lines = MIN(engine->telemetry_size / CACHE_LINE_BYTES + 1, TELEMETRY_LINES_MAX);
+        for (uint32_t line = 0; line < lines; line++) {
+            prefetch_item(telemetry_of(engine, near), line, CACHE_LINE_BYTES);
+        }
     }
 }
 
@@ -100,11 +116,15 @@ HOT void look_ahead_to_pause_frames(const struct engine *engine, const struct ev
 }
 
 HOT void look_ahead(const struct engine *engine, const struct event *head, enum event_kind kind,
-                    uint32_t lane_shift)
+                    bool general)
 {
+    uint32_t lane_shift = general ? engine->lane_shift : 0;
     __builtin_prefetch(head + RING_OVERREAD);
     if (kind == EVENT_ARRIVAL) {
         look_ahead_to_arrivals(engine, head, lane_shift);
+        if (general && telemetry_has_hops(engine)) {
+            look_ahead_to_telemetry(engine, head);
+        }
     } else if (kind == EVENT_PORT_FREE) {
         look_ahead_to_free_ports(engine, head, lane_shift);
     } else if (kind == EVENT_PAUSE_FRAME) {

@@ -26,7 +26,7 @@ HOT void transmit_timed(struct engine *engine, uint32_t port_index, uint32_t ind
 /* A train holds the port for its own bytes. Its first packet moves on after one packet time, and
  * its last bit cannot leave before it has arrived. */
 HOT struct frame_timing time_at_fixed_rate(struct engine *engine, const struct wire *wire,
-                                                     struct chunk *chunk)
+                                           struct chunk *chunk)
 {
     if (!chunk_is_data(chunk)) {
         return wire->ack;
