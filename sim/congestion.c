@@ -102,7 +102,7 @@ void congestion_prepare(struct engine *engine)
         sweep(engine, sweep(engine, engine->fabric->rank_vertex[0]));
     }
     size_t hops_size =
-        control && control->reads_hops ? engine->telemetry_hops * sizeof(struct hop_report) : 0;
+        telemetry_has_hops(engine) ? engine->telemetry_hops * sizeof(struct hop_report) : 0;
     engine->telemetry_size = sizeof(struct telemetry) + hops_size;
     engine->transport_size =
         aligned(sizeof(struct transport) + (control ? control->state_size + hops_size : 0));

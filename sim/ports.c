@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "sim/congestion.h"
+
 /* About as many as fit a megabyte of cache, with the chunks in flight between them. */
 #define CACHED_PORTS 2048
 
@@ -162,7 +164,7 @@ static uint8_t duties_of(const struct engine *engine, const struct port *port, e
     const struct link_class *link = port->wire->link;
     bool uneven = link->loss > 0 || link->jitter.range_ps > 0 || link->channel.enabled;
     bool counts = engine->reroutes || engine->network->routing != ROUTING_ECMP;
-    bool tells = port->of_switch && engine->control && engine->control->reads_hops;
+    bool tells = port->of_switch && telemetry_has_hops(engine);
     return (uint8_t)((guard == GUARD_CREDIT ? DUTY_CREDIT : 0) | (tells ? DUTY_TELEMETRY : 0) |
                      (uneven ? DUTY_MEDIUM : 0) | (counts ? DUTY_LEDGER : 0) |
                      (link->medium == MEDIUM_DIRECT ? DUTY_UNCOUNTED : 0));
