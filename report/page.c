@@ -63,6 +63,18 @@ static const char *run_command(struct document *document, const json_t *object)
                   field(result, "refine") ? " --refine" : "", has_failures ? " --keep-going" : "");
 }
 
+/* Where the rows are of one op, --op picks them again whether or not the log names it. */
+static const char *validate_command(struct document *document, const json_t *object)
+{
+    const char *op = field_text(json_array_get(field(object, "rows"), 0), "op");
+    bool has_one_op = op && *op;
+    FOR_EACH (row, i, field(object, "rows")) {
+        has_one_op = has_one_op && field_is(row, "op", op);
+    }
+    return phrase(document, "weft validate resolved.yaml LOG%s%s", has_one_op ? " --op " : "",
+                  has_one_op ? op : "");
+}
+
 static void write_reproduction(struct document *document, const json_t *object,
                                enum report_kind kind)
 {
@@ -83,7 +95,7 @@ static void write_reproduction(struct document *document, const json_t *object,
     }
     add_yaml(scenario, field(object, "scenario"));
     write_fact(document, "command",
-               kind == REPORT_VALIDATION ? "weft validate resolved.yaml LOG"
+               kind == REPORT_VALIDATION ? validate_command(document, object)
                                          : run_command(document, object));
     if (scenario->length <= SCENARIO_MAX_BYTES) {
         write_verbatim(document, text_chars(scenario));

@@ -70,6 +70,21 @@ static void a_validation_plots_measured_against_simulated(void)
     json_decref(validation);
 }
 
+static void a_validations_command_picks_the_same_rows(void)
+{
+    json_t *validation = sample_validation();
+    json_object_set_new(validation, "scenario", json_pack("{ss}", "node", "h100"));
+    struct report_files files = page_files(validation);
+    CHECK_CONTAINS(file_named(&files, "report.html"), "resolved.yaml LOG --op allreduce");
+    report_files_free(&files);
+
+    json_object_set_new(json_at(validation, "rows.1"), "op", json_string("allgather"));
+    files = page_files(validation);
+    CHECK_CONTAINS(file_named(&files, "report.html"), "resolved.yaml LOG<");
+    report_files_free(&files);
+    json_decref(validation);
+}
+
 static void a_sweeps_csv_has_a_row_a_point_and_quantities_as_numbers(void)
 {
     json_t *sweep = sample_sweep();
@@ -171,6 +186,7 @@ static void an_axis_holds_its_values_and_names_its_unit(void)
 TEST_MAIN(TEST(a_runs_page_opens_with_the_verdict_and_holds_each_figure),
           TEST(a_size_sweep_draws_the_frontier_and_recommends_by_size),
           TEST(a_validation_plots_measured_against_simulated),
+          TEST(a_validations_command_picks_the_same_rows),
           TEST(a_sweeps_csv_has_a_row_a_point_and_quantities_as_numbers),
           TEST(a_users_text_never_becomes_markup_or_a_formula),
           TEST(a_timeline_is_json_within_any_size_and_keeps_the_ops_first),
