@@ -8,10 +8,14 @@
 #include "sim/medium.h"
 
 /* The next lane is looked up now, so that the arrival can be prefetched. */
+HOT uint32_t take_next_lane(const struct engine *engine, struct chunk *chunk)
+{
+    return chunk->hop & HOP_CHOSEN_ON_THE_WAY ? LANE_CHOOSE : engine->hops[chunk->hop++];
+}
+
 HOT void transmit_fly(struct engine *engine, const struct delay *reach, uint32_t index)
 {
-    struct chunk *chunk = chunk_at(engine, index);
-    uint32_t next = chunk->hop & HOP_CHOSEN_ON_THE_WAY ? LANE_CHOOSE : engine->hops[chunk->hop++];
+    uint32_t next = take_next_lane(engine, chunk_at(engine, index));
     events_after(&engine->events, reach, EVENT_ARRIVAL, next, index);
 }
 
@@ -94,16 +98,30 @@ static void transmit_on_medium(struct engine *engine, uint32_t index, struct chu
     medium_carry(engine, &chunk, timing.reach.time_ps);
 }
 
-void transmit_in_full(struct engine *engine, uint32_t port, uint32_t index)
+/* Out of line, so that a frame with rings does not pay for its registers. */
+__attribute__((noinline)) static void transmit_uncommon(struct engine *engine, uint32_t port,
+                                                        uint32_t index)
 {
-    struct chunk *chunk = chunk_at(engine, index);
-    do_duties(engine, port, chunk);
     if (UNLIKELY(engine->ports[port].duties & DUTY_MEDIUM)) {
         transmit_on_medium(engine, port, chunk_remove(engine, index));
         return;
     }
-    struct frame_timing timing = time_chunk(engine, engine->ports[port].wire, chunk);
+    struct frame_timing timing =
+        time_chunk(engine, engine->ports[port].wire, chunk_at(engine, index));
     transmit_timed(engine, port, index, &timing);
+}
+
+void transmit_in_full(struct engine *engine, uint32_t port_index, uint32_t index)
+{
+    struct port *port = &engine->ports[port_index];
+    struct chunk *chunk = chunk_at(engine, index);
+    do_duties(engine, port_index, chunk);
+    const struct frame_rings *rings = &port->wire->rings[chunk->frame];
+    if (!rings->hold || (port->duties & DUTY_MEDIUM)) {
+        transmit_uncommon(engine, port_index, index);
+        return;
+    }
+    transmit_by_rings(engine, port_index, rings, take_next_lane(engine, chunk), index);
 }
 
 bool transmit_within_train(struct engine *engine, uint32_t lane, uint32_t index)

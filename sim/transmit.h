@@ -13,6 +13,16 @@ bool transmit_within_train(struct engine *engine, uint32_t lane, uint32_t chunk_
 /* Has a chunk that is not in the pool arrive over its lane. */
 void transmit_copy(struct engine *engine, const struct delay *reach, const struct chunk *chunk);
 
+HOT void transmit_by_rings(struct engine *engine, uint32_t port, const struct frame_rings *rings,
+                           uint32_t next_lane, uint32_t index)
+{
+    struct ring *hold = rings->hold;
+    int64_t time_ps = now_ps(engine);
+    engine->ports[port].free_ps = time_ps + hold->delay_ps;
+    ring_push(&engine->events, rings->reach, time_ps, next_lane, index);
+    ring_push(&engine->events, hold, time_ps, port, 0);
+}
+
 /* The port is free. With no duties it has only stored paths, and a frame with rings needs no
  * arithmetic. */
 HOT void transmit(struct engine *engine, uint32_t port_index, uint32_t lane, uint32_t index)
@@ -27,10 +37,6 @@ HOT void transmit(struct engine *engine, uint32_t port_index, uint32_t lane, uin
         transmit_in_full(engine, port_index, index);
         return;
     }
-    struct ring *hold = rings->hold;
-    int64_t time_ps = now_ps(engine);
     engine->totals.chunk_hops += rings->counted_hops;
-    port->free_ps = time_ps + hold->delay_ps;
-    ring_push(&engine->events, rings->reach, time_ps, engine->hops[chunk->hop++], index);
-    ring_push(&engine->events, hold, time_ps, port_index, 0);
+    transmit_by_rings(engine, port_index, rings, engine->hops[chunk->hop++], index);
 }
