@@ -1,19 +1,10 @@
 /* A result's folder and timeline, and whether they can be written. */
 #include "api/handle.h"
 
-#include <sys/stat.h>
-
 #include "api/files/files.h"
 #include "api/notes.h"
+#include "base/text/lines.h"
 #include "study/json.h"
-
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first;
-    struct stat second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
 
 static bool check_timeline_file(weft *simulation, const char *path)
 {

@@ -1,7 +1,9 @@
 #include "cli/delivery.h"
 
+#include "base/text/lines.h"
 #include "base/text/names.h"
 #include "cli/commands/commands.h"
+#include "cli/workers/supervisor.h"
 
 #include <string.h>
 
@@ -14,8 +16,8 @@ static const char *const formats[] = {"table", "json", "csv", "nccl-tests", NULL
 
 weft_status delivery_read(const struct arguments *arguments, struct delivery *delivery)
 {
-    *delivery = (struct delivery){TABLE, argument(arguments, &out_flag),
-                                  argument(arguments, &timeline_flag)};
+    *delivery = (struct delivery){.folder = argument(arguments, &out_flag),
+                                  .timeline = argument(arguments, &timeline_flag)};
     struct error error;
     const char *format = argument(arguments, &format_flag);
     bool json = argument(arguments, &json_flag);
@@ -52,10 +54,19 @@ static weft_status worse(weft_status a, weft_status b)
     return MAX(a, b);
 }
 
+static bool would_warn_twice(const struct delivery *delivery)
+{
+    return delivery->table_has_warnings && delivery->format == TABLE &&
+           is_same_file("/dev/stdout", "/dev/stderr");
+}
+
 weft_status delivery_finish(const struct delivery *delivery, weft *simulation, weft_status status)
 {
-    if (console_call(simulation, status) >= WEFT_BAD_INPUT) {
-        return status;
+    if (status >= WEFT_BAD_INPUT) {
+        return console_call(simulation, status);
+    }
+    if (!would_warn_twice(delivery)) {
+        console_call(simulation, status);
     }
     const char *folder = delivery->folder;
     weft_status saved = folder ? console_call(simulation, weft_save(simulation, folder)) : WEFT_OK;
@@ -75,4 +86,18 @@ weft_status delivery_finish(const struct delivery *delivery, weft *simulation, w
                      folder[strlen(folder) - 1] == '/' ? "" : "/");
     }
     return worse(status, printed);
+}
+
+weft_status delivery_supervise(const struct delivery *delivery, weft *simulation,
+                               struct long_call work)
+{
+    struct supervisor supervisor;
+    weft_status status = console_call(simulation, weft_set_workers(simulation, work.workers));
+    status = status ? status : supervisor_start(&supervisor, work.activity);
+    if (status) {
+        return status;
+    }
+    status = work.call(simulation, work.options, supervisor_poll, &supervisor);
+    supervisor_stop(&supervisor);
+    return delivery_finish(delivery, simulation, status);
 }

@@ -7,6 +7,7 @@
 struct delivery {
     size_t format;
     const char *folder, *timeline;
+    bool table_has_warnings;
 };
 
 /* Each prints its own errors. */
@@ -22,3 +23,16 @@ weft_status delivery_open(const struct arguments *arguments, weft *simulation,
 /* After the library's command that gave `status`. Tries every place even if one fails, so that the
  * result is not lost, and returns the worst status. */
 weft_status delivery_finish(const struct delivery *delivery, weft *simulation, weft_status status);
+
+/* A command of the library that takes a while. */
+struct long_call {
+    const char *activity; /* for the progress line */
+    size_t workers;
+    weft_status (*call)(weft *simulation, const void *options, weft_progress progress,
+                        void *context);
+    const void *options;
+};
+
+/* Makes the call, which Ctrl-C interrupts, and finishes. */
+weft_status delivery_supervise(const struct delivery *delivery, weft *simulation,
+                               struct long_call work);

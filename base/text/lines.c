@@ -49,6 +49,13 @@ static bool read_stream(FILE *file, const char *name, size_t max_bytes, struct t
     return true;
 }
 
+bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 bool file_read(const char *path, size_t max_bytes, struct text *content, struct error *error)
 {
     *content = (struct text){0};

@@ -9,6 +9,8 @@
 
 /* Reads a whole file as it is into a new text; "-" is standard input. A larger file is refused. */
 bool file_read(const char *path, size_t max_bytes, struct text *content, struct error *error);
+/* Whether both paths exist, and lead to one file. */
+bool is_same_file(const char *a, const char *b);
 /* Rewrites content as UTF-8 with '\n' endings and no byte-order mark; refuses binary data. */
 bool text_normalise(struct text *content, const char *path, struct error *error);
 

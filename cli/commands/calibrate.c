@@ -1,37 +1,20 @@
 /* weft calibrate: fits a scenario's constants to nccl-tests logs. */
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "cli/commands/commands.h"
-#include "cli/console.h"
 #include "cli/delivery.h"
-#include "cli/workers/supervisor.h"
 
-static bool streams_meet(void)
+static weft_status fit(weft *simulation, const void *arguments, weft_progress progress,
+                       void *context)
 {
-    struct stat out, err;
-    return fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
-           out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+    return weft_calibrate(simulation, argument(arguments, &op_flag), progress, context);
 }
 
 static weft_status calibrate(const struct arguments *arguments, weft *simulation)
 {
+    struct long_call work = {"fitting to the logs' rows", usable_cores(), fit, arguments};
     struct delivery delivery;
-    struct supervisor supervisor;
     weft_status status = delivery_open(arguments, simulation, &delivery);
-    status = status ? status : supervisor_start(&supervisor, "fitting to the logs' rows");
-    if (status) {
-        return status;
-    }
-    status =
-        weft_calibrate(simulation, argument(arguments, &op_flag), supervisor_poll, &supervisor);
-    supervisor_stop(&supervisor);
-    /* The scenario's comments have the warnings, so a terminal would show them twice. */
-    if (status < WEFT_BAD_INPUT && !argument(arguments, &json_flag) && streams_meet()) {
-        weft_status printed = console_result(simulation, "table");
-        return MAX(status, printed);
-    }
-    return delivery_finish(&delivery, simulation, status);
+    delivery.table_has_warnings = true; /* as the scenario's comments */
+    return status ? status : delivery_supervise(&delivery, simulation, work);
 }
 
 const struct command calibrate_command = {

@@ -77,8 +77,6 @@ weft_status command_load(const struct arguments *arguments, weft *simulation)
     }
     weft_status status = console_call(simulation, weft_load(simulation, arguments->operands[0]));
     status = status ? status : command_add_plugins(arguments, simulation);
-    status =
-        status ? status : console_call(simulation, weft_set_workers(simulation, usable_cores()));
     size_t count;
     const char *const *assignments = argument_list(arguments, &set_flag, &count);
     for (size_t i = 0; !status && i < count; i++) {

@@ -2,7 +2,6 @@
 #include "base/keys/units.h"
 #include "cli/commands/commands.h"
 #include "cli/delivery.h"
-#include "cli/workers/supervisor.h"
 #include "cli/workers/sweep_runner.h"
 
 static const struct flag flows_flag = {"flows", NULL, "list every flow", false};
@@ -66,19 +65,18 @@ static weft_status refuse_flags_for_sweeps(const struct arguments *arguments)
     return WEFT_OK;
 }
 
+static weft_status simulate(weft *simulation, const void *flags, weft_progress progress,
+                            void *context)
+{
+    return weft_run(simulation, *(const unsigned *)flags, progress, context);
+}
+
 static weft_status run_alone(weft *simulation, const struct sweep_options *options,
                              const struct delivery *delivery)
 {
-    struct supervisor supervisor;
-    weft_status status = console_call(simulation, weft_set_workers(simulation, options->workers));
-    status = status ? status : supervisor_start(&supervisor, "simulating");
-    if (status) {
-        return status;
-    }
-    unsigned detail = delivery->folder || delivery->timeline ? WEFT_DETAIL : 0;
-    status = weft_run(simulation, options->flags | detail, supervisor_poll, &supervisor);
-    supervisor_stop(&supervisor);
-    return delivery_finish(delivery, simulation, status);
+    unsigned flags = options->flags | (delivery->folder || delivery->timeline ? WEFT_DETAIL : 0U);
+    return delivery_supervise(delivery, simulation,
+                              (struct long_call){"simulating", options->workers, simulate, &flags});
 }
 
 static weft_status run_in_workers(weft *simulation, const struct sweep_options *options,

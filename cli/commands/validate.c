@@ -1,27 +1,25 @@
 /* weft validate: simulates the rows of an nccl-tests log, beside their measured times. */
 #include "cli/commands/commands.h"
 #include "cli/delivery.h"
-#include "cli/workers/supervisor.h"
 
 static const struct flag explain_flag = {
     "explain", NULL, "simulate the usual causes of a slow log; list those that fit", false};
 
+static weft_status compare(weft *simulation, const void *arguments, weft_progress progress,
+                           void *context)
+{
+    return weft_validate(simulation, argument(arguments, &op_flag),
+                         argument(arguments, &explain_flag) ? WEFT_EXPLAIN : 0, progress, context);
+}
+
 static weft_status validate(const struct arguments *arguments, weft *simulation)
 {
-    bool explain = argument(arguments, &explain_flag);
+    struct long_call work = {argument(arguments, &explain_flag) ? "diagnosing"
+                                                                : "simulating the log's rows",
+                             usable_cores(), compare, arguments};
     struct delivery delivery;
-    struct supervisor supervisor;
     weft_status status = delivery_open(arguments, simulation, &delivery);
-    status = status ? status
-                    : supervisor_start(&supervisor,
-                                       explain ? "diagnosing" : "simulating the log's rows");
-    if (status) {
-        return status;
-    }
-    status = weft_validate(simulation, argument(arguments, &op_flag), explain ? WEFT_EXPLAIN : 0,
-                           supervisor_poll, &supervisor);
-    supervisor_stop(&supervisor);
-    return delivery_finish(&delivery, simulation, status);
+    return status ? status : delivery_supervise(&delivery, simulation, work);
 }
 
 const struct command validate_command = {
