@@ -52,6 +52,7 @@ void weft_unload(weft *simulation)
     forget_words(&simulation->logs);
     sweep_free(&simulation->sweep);
     sweep_free(&simulation->edited);
+    simulation->sweep_is_current = false;
     simulation->as_written = NULL;
 }
 

@@ -27,7 +27,8 @@ struct weft {
     struct inputs inputs;
     struct out_folder folder; /* of weft_prepare() */
 
-    struct sweep sweep; /* read from a copy of the document, for the present command */
+    struct sweep sweep;    /* read from a copy of the document */
+    bool sweep_is_current; /* no key or plug-in has come since */
     struct points points;
     struct result *result; /* never NULL; apart, since reading it may fill it in */
     bool is_saved;         /* the result was loaded, and there is no scenario */
@@ -51,7 +52,7 @@ weft_status command_end_text(weft *simulation, bool done);
 
 /* Forgets all but the workers and the messages. */
 void handle_reset(weft *simulation);
-/* Reads `sweep` afresh, and counts the files that it names among the inputs. */
+/* Brings `sweep` up to date, and counts the files that it now names among the inputs. */
 bool handle_read_sweep(weft *simulation);
 /* Refuses a NULL argument, naming what it should be. */
 bool handle_needs(weft *simulation, const void *argument, const char *what);

@@ -51,6 +51,7 @@ weft_status weft_set(weft *simulation, const char *key, const char *value)
         return WEFT_FAILED;
     }
     struct error *error = &simulation->error;
+    simulation->sweep_is_current = false;
     bool done = is_loaded(simulation) &&
                 ((key && *key && !strchr(key, '=')) ||
                  FAIL(error, "weft_set got no key; give a dotted path, and its value apart")) &&
@@ -63,6 +64,7 @@ weft_status weft_add_plugin(weft *simulation, const char *path)
     if (!call_begin(simulation)) {
         return WEFT_FAILED;
     }
+    simulation->sweep_is_current = false;
     return call_end(simulation, is_loaded(simulation) &&
                                     handle_needs(simulation, path, "a plug-in's file") &&
                                     document_load_plugin(simulation->edited.document, path,
@@ -113,20 +115,28 @@ weft_status weft_set_workers(weft *simulation, size_t workers)
     return call_end(simulation, done);
 }
 
-bool handle_read_sweep(weft *simulation)
+static bool open_sweep(weft *simulation)
 {
     struct error *error = &simulation->error;
-    struct sweep *sweep = &simulation->sweep;
+    if (!simulation->sweep_is_current) {
+        sweep_free(&simulation->sweep);
+        simulation->sweep_is_current =
+            is_loaded(simulation) && sweep_open(document_copy(simulation->edited.document, error),
+                                                simulation->as_written, &simulation->sweep, error);
+    }
+    return simulation->sweep_is_current;
+}
+
+bool handle_read_sweep(weft *simulation)
+{
     points_close(&simulation->points);
-    sweep_free(sweep);
-    if (!is_loaded(simulation) || !sweep_open(document_copy(simulation->edited.document, error),
-                                              simulation->as_written, sweep, error)) {
+    if (!open_sweep(simulation)) {
         return false;
     }
-    json_t *resolved = sweep_to_json(sweep);
+    json_t *resolved = sweep_to_json(&simulation->sweep);
     bool done = resolved && inputs_add_named(&simulation->inputs, resolved);
     json_decref(resolved);
-    return done || FAIL_MEMORY(error);
+    return done || FAIL_MEMORY(&simulation->error);
 }
 
 weft_status weft_count_points(weft *simulation, size_t *count)
@@ -137,7 +147,7 @@ weft_status weft_count_points(weft *simulation, size_t *count)
     if (!handle_needs(simulation, count, "a place for the count")) {
         return call_end(simulation, false);
     }
-    bool done = simulation->points.list || handle_read_sweep(simulation);
+    bool done = simulation->points.list || open_sweep(simulation);
     *count = done && simulation->sweep.is_experiment ? simulation->sweep.point_count : 0;
     return call_end(simulation, done);
 }
