@@ -20,9 +20,34 @@ static uint64_t caseless_hash(const char *name)
     return hash_bytes(1, lower, length);
 }
 
-static bool put_name(struct map *map, const char *name, uint32_t member)
+/* Stands in the index for a short name that hosts of several domains share. */
+#define AMBIGUOUS (NO_INDEX - 1)
+
+static uint64_t short_hash(const char *name)
 {
-    return map_put(map, hash_text(0, name), member) && map_put(map, caseless_hash(name), member);
+    return hash_add(caseless_hash(name), 1);
+}
+
+/* nccl-tests prints a host without its domain, and so do people. */
+static bool put_short_name(struct hosts *hosts, struct map *map, const char *name, uint32_t member)
+{
+    const struct vertex *vertices = hosts->fabric->vertices;
+    const char *host = vertices[hosts->gpus[member]].host;
+    if (!host || !strchr(host, '.') || strncmp(name, host, strlen(host)) != 0) {
+        return true;
+    }
+    uint64_t key =
+        short_hash(label_printf("%.*s%s", (int)strcspn(host, "."), host, name + strlen(host)).text);
+    uint32_t other = map_get(map, key);
+    bool is_own = other == NO_INDEX ||
+                  (other != AMBIGUOUS && strcmp(vertices[hosts->gpus[other]].host, host) == 0);
+    return map_put(map, key, is_own ? member : AMBIGUOUS);
+}
+
+static bool put_name(struct hosts *hosts, struct map *map, const char *name, uint32_t member)
+{
+    return map_put(map, hash_text(0, name), member) && map_put(map, caseless_hash(name), member) &&
+           put_short_name(hosts, map, name, member);
 }
 
 /* A number of weft's own, such as gpu3, does not count: it could be a mistyped host. */
@@ -41,10 +66,10 @@ static bool make_index(struct hosts *hosts, struct error *error)
         uint32_t parts[] = {hosts->gpus[member], fabric_nic_of(fabric, hosts->gpus[member])};
         const char *host = fabric->vertices[parts[0]].host;
         hosts->next[member] = host ? map_get(&hosts->first_of, hash_text(0, host)) : NO_INDEX;
-        ok = !host || put_name(&hosts->first_of, host, member);
+        ok = !host || put_name(hosts, &hosts->first_of, host, member);
         for (size_t i = 0; ok && i < COUNT_OF(parts); i++) {
             ok = !is_named(fabric, parts[i]) ||
-                 put_name(&hosts->member_of, vertex_name(fabric, parts[i]).text, member);
+                 put_name(hosts, &hosts->member_of, vertex_name(fabric, parts[i]).text, member);
         }
     }
     return ok || FAIL_MEMORY(error);
@@ -90,12 +115,17 @@ static bool refuse_host(const struct hosts *hosts, const char *name, struct erro
     const struct fabric *fabric = hosts->fabric;
     struct nearest_name nearest = {.typed = name};
     const char *example = NULL, *offered = NULL;
-    bool is_part = strchr(name, '/') != NULL;
+    bool is_part = strpbrk(name, "/:") != NULL;
     for (uint32_t vertex = 0; vertex < fabric->vertex_count; vertex++) {
         const struct vertex *it = &fabric->vertices[vertex];
         if (it->host && strcasecmp(it->host, name) == 0) {
             return FAIL(error, "host %s has none of %s; name a host that has", it->host,
                         hosts->row);
+        }
+        const char *device = it->kind <= VERTEX_NIC && it->name ? strchr(it->name, '/') : NULL;
+        if (device && strcasecmp(device + 1, name) == 0) {
+            return FAIL(error, "%s is part of a host; join the two with a slash, as in %s", name,
+                        it->name);
         }
         const char *known = is_part ? (it->kind <= VERTEX_NIC ? it->name : NULL) : it->host;
         if (known && known != offered) {
@@ -121,12 +151,16 @@ static bool refuse_host(const struct hosts *hosts, const char *name, struct erro
 bool hosts_find(const struct hosts *hosts, const char *name, uint32_t *member, bool *has_more,
                 struct error *error)
 {
-    const uint64_t keys[] = {hash_text(0, name), caseless_hash(name)};
+    const uint64_t keys[] = {hash_text(0, name), caseless_hash(name), short_hash(name)};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        *member = map_get(&hosts->first_of, keys[i]);
-        *has_more = *member != NO_INDEX && hosts->next[*member] != NO_INDEX;
-        *member = *member == NO_INDEX ? map_get(&hosts->member_of, keys[i]) : *member;
+        uint32_t first = map_get(&hosts->first_of, keys[i]);
+        *member = first == NO_INDEX ? map_get(&hosts->member_of, keys[i]) : first;
+        if (*member == AMBIGUOUS) {
+            return FAIL(error, "hosts of several domains are named \"%.100s\"; add the domain",
+                        name);
+        }
         if (*member != NO_INDEX) {
+            *has_more = first != NO_INDEX && hosts->next[first] != NO_INDEX;
             return true;
         }
     }

@@ -85,11 +85,34 @@ static void placements_take_lists_of_hosts(void)
     CHECK(number_at(result, "flows.0.src") == 1 && number_at(result, "flows.0.dst") == 0);
 }
 
+static void a_host_needs_its_domain_only_beside_a_namesake(void)
+{
+    struct scratch scratch = scratch_open();
+    /* clang-format off */
+    const char *dump = scratch_write(&scratch, "dump", SWITCH("S-a", "leaf01")
+        ADAPTER("1", "a.east.org mlx5_0", "S-a") ADAPTER("2", "a.west.org mlx5_0", "S-a")
+        ADAPTER("3", "b.east.org mlx5_0", "S-a") ADAPTER("4", "b.east.org mlx5_1", "S-a"));
+    /* clang-format on */
+    json_t *result = simulate(
+        FABRIC
+        "jobs: [{name: j, ranks: 'B,a.west.org'}, {name: k, ranks: b/mlx5_1}]\n"
+        "workload: [{op: compute, time: 1s, job: j}, {op: compute, name: c, time: 1s, job: k}]",
+        dump, "");
+    CHECK_TEXT(text_at(result, "jobs.0.ranks"), "2-3,1");
+    CHECK_TEXT(text_at(result, "jobs.1.ranks"), "3-3");
+    CHECK_CONTAINS(refusal(FABRIC "workload: [{op: compute, time: 1s, ranks: a}]", dump, ""),
+                   "add the domain");
+    scratch_close(&scratch);
+}
+
 static void a_wrong_name_gets_its_remedy(void)
 {
     const char *const cases[][2] = {
         {SEND "faults: [{kind: slow-nic, host: gpu-b71, rate: 0}]",
          "faults.0.host: the fabric has no host \"gpu-b71\"; did you mean gpu-b17?"},
+        {SEND "faults: [{kind: slow-nic, host: gpu-a01 mlx5_3, rate: 0}]", "as in gpu-a01/mlx5_3"},
+        {SEND "faults: [{kind: slow-nic, host: 'gpu-a01:mlx5_3', rate: 0}]",
+         "did you mean gpu-a01/mlx5_3?"},
         {SEND "faults: [{kind: slow-nic, host: gpu-b17, rank: 1, rate: 0}]", "a rank or a host"},
         {SEND "faults: [{kind: switch-down, switch: leaf00}]", "did you mean leaf01?"},
         {"workload: [{op: allreduce, size: 1MB, ranks: 'gpu-a[01-03]'}]", "no host \"gpu-a03\""},
@@ -126,7 +149,8 @@ static void names_stay_text_and_survive_an_export(void)
     CHECK_CONTAINS(text_at(again, "ops.0.busiest_link.text"), "gpu-a02/mlx5_0 to leaf01");
 }
 
-TEST_MAIN(TEST(a_path_has_the_dumps_names), TEST(a_fault_finds_one_link_by_any_of_its_names),
+TEST_MAIN(TEST(a_path_has_the_dumps_names), TEST(a_host_needs_its_domain_only_beside_a_namesake),
+          TEST(a_fault_finds_one_link_by_any_of_its_names),
           TEST(fewer_nics_leave_a_hosts_last_adapters_unused), TEST(a_host_stands_for_all_its_gpus),
           TEST(placements_take_lists_of_hosts), TEST(a_wrong_name_gets_its_remedy),
           TEST(names_stay_text_and_survive_an_export))
