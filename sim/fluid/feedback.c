@@ -10,6 +10,8 @@
 #define MANY_MARKS 6
 /* Of a base round trip, the mean part that lies after a switch's queue. */
 #define AFTER_QUEUE_SHARE 0.75
+/* A probe is taken to need this many times the round trip that the queues suggest. */
+#define PROBE_TRIPS 2
 
 static struct marks *marks_at(const struct fluid *fluid, uint32_t index)
 {
@@ -52,7 +54,7 @@ static void send_marks(struct fluid *fluid, const struct hop *hop, uint32_t coun
     }
     uint32_t *slot =
         &fluid->calendar[MAX(slot_of(fluid, due_s), fluid->next_slot) % CALENDAR_SLOTS];
-    *marks_at(fluid, index) = (struct marks){*slot, marked_flow, count, due_s};
+    *marks_at(fluid, index) = (struct marks){*slot, marked_flow, count, fluid->now_s, due_s};
     *slot = index + 1;
     flow->marks++;
     fluid->marks_pending++;
@@ -90,12 +92,35 @@ void port_mark(struct fluid *fluid, struct fluid_port *port)
     port->packets_to_mark = left;
 }
 
+/* A mark is due when the queues ahead of it would have drained at their present pace, which behind
+ * a pause can be far too late. But queues keep order, so no mark comes after an imagined probe that
+ * set out later. One that did would hold its flow down long after the congestion. */
+static bool is_overtaken(const struct fluid *fluid, struct flow *flow, const struct marks *marks)
+{
+    if (fluid->now_s >= flow->probe_back_s) {
+        flow->cleared_s = flow->probe_sent_s;
+        flow->probe_back_s = HUGE_VAL;
+    }
+    double trip_s = flow->base_rtt_s + fluid->tick_s + back_wait_s(fluid, flow);
+    for (const struct hop *hop = &fluid->hops[flow->first_hop + 1]; hop->port; hop++) {
+        trip_s += hop->port->wait_s;
+    }
+    if (fluid->now_s + PROBE_TRIPS * trip_s < flow->probe_back_s) {
+        flow->probe_sent_s = fluid->now_s;
+        flow->probe_back_s = fluid->now_s + PROBE_TRIPS * trip_s;
+    }
+    return marks->made_s < flow->cleared_s;
+}
+
 static void take_marks(struct fluid *fluid, const struct marks *marks)
 {
     const struct nics *nics = fluid->nics;
     struct flow *flow = flow_at(fluid, marks->flow);
     flow->marks--;
     fluid->marks_pending--;
+    if (is_overtaken(fluid, flow, marks)) {
+        return;
+    }
     if (nics->control->acks_every_packet) {
         flow->marked_packets += marks->count;
         return;

@@ -104,7 +104,7 @@ struct fluid_buffer {
 /* ECN marks on their way to a sender. */
 struct marks {
     uint32_t next, flow, count; /* `next` in its slot of the calendar: index + 1 */
-    double due_s;
+    double made_s, due_s;
 };
 
 /* A connection, while it has bytes or marks anywhere. */
@@ -125,6 +125,7 @@ struct flow {
     double window_bytes, line_Bps, resized_s; /* see windows.c */
     double cap_Bps, acked_Bps, acked_bytes;
     double latency_s, base_rtt_s;
+    double probe_sent_s, probe_back_s, cleared_s; /* see is_overtaken() */
     int64_t woke_ps, delivery_ps;
 };
 

@@ -160,6 +160,17 @@ static void drawn_runs_keep_their_bounds_and_their_stated_error(void)
     CHECK_BETWEEN(misses, 0, 2);
 }
 
+/* Pauses spread over the whole fabric here. Single packets take 1.14 times the busiest link's time.
+ */
+static void marks_do_not_outlast_the_queues_that_they_waited_in(void)
+{
+    json_t *result = simulate("node: h100\nnetwork: roce-400g\nrun: {seed: 78}\n"
+                              "fabric: {topology: leaf-spine, nodes: 4, nodes_per_leaf: 1}\n"
+                              "workload: [{op: alltoall, algorithm: nccl, size: 4GiB}]");
+    REQUIRE(is_fluid(result));
+    CHECK_BETWEEN(number_at(result, "time_s") / number_at(result, "ops.0.link_bound_s"), 1, 1.3);
+}
+
 TEST_MAIN(TEST(a_lone_flow_takes_its_packets_time_in_a_few_steps),
           TEST(an_incast_drains_at_line_rate_and_shows_its_pauses),
           TEST(a_small_message_waits_for_its_paused_port),
@@ -167,6 +178,7 @@ TEST_MAIN(TEST(a_lone_flow_takes_its_packets_time_in_a_few_steps),
           TEST(sprayed_flows_share_the_uplinks_evenly),
           TEST(a_hundred_times_the_bytes_take_few_more_steps),
           TEST(a_long_drain_does_not_keep_the_shortest_tick),
+          TEST(marks_do_not_outlast_the_queues_that_they_waited_in),
           TEST(what_only_packets_can_follow_goes_in_chunks),
           TEST(a_time_limit_tells_what_is_left_to_send),
           TEST(drawn_runs_keep_their_bounds_and_their_stated_error))
