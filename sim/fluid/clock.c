@@ -67,8 +67,9 @@ static void choose_stride(struct fluid *fluid)
 {
     double quiet_s = ps_to_s(fluid->now_ps - fluid->last_start_ps);
     double steady_s = fmax(fluid->steady_s, STEADY_WAITS * fluid->longest_wait_s);
+    steady_s = fmax(steady_s, fluid->oldest_mark_s); /* controls still answer to that time */
     double left_bytes = 0, rate_Bps = 0, stride = 1;
-    fluid->longest_wait_s = 0;
+    fluid->longest_wait_s = fluid->oldest_mark_s = 0;
     for (struct fluid_port *port = fluid->newest_port; quiet_s > steady_s && port;
          port = port->older) {
         for (size_t i = 0; i < port->senders.count; i++) {

@@ -118,6 +118,7 @@ static void take_marks(struct fluid *fluid, const struct marks *marks)
     struct flow *flow = flow_at(fluid, marks->flow);
     flow->marks--;
     fluid->marks_pending--;
+    fluid->oldest_mark_s = MAX(fluid->oldest_mark_s, fluid->now_s - marks->made_s);
     if (is_overtaken(fluid, flow, marks)) {
         return;
     }

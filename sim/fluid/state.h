@@ -170,8 +170,9 @@ struct fluid {
     bool stretches;      /* past `usual_tick_s`, for old flows */
     double usual_tick_s, steady_s, ramp_s;
     double senders, woke_sum_s, longest_wait_s;
-    double last_end_s;   /* when a sender last ran out of messages */
-    double held_delay_s; /* above 0 if a window stands in for the control; see windows.c */
+    double oldest_mark_s; /* the age of those that came since the stride was chosen */
+    double last_end_s;    /* when a sender last ran out of messages */
+    double held_delay_s;  /* above 0 if a window stands in for the control; see windows.c */
     double ack_share, marked_packets;
     uint32_t lingering, marks_pending;
     uint64_t next_slot;

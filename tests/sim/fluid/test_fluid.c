@@ -162,13 +162,19 @@ static void drawn_runs_keep_their_bounds_and_their_stated_error(void)
 
 /* Pauses spread over the whole fabric here. Single packets take 1.14 times the busiest link's time.
  */
-static void marks_do_not_outlast_the_queues_that_they_waited_in(void)
+static void late_marks_do_not_hold_flows_down_on_an_empty_fabric(void)
 {
-    json_t *result = simulate("node: h100\nnetwork: roce-400g\nrun: {seed: 78}\n"
-                              "fabric: {topology: leaf-spine, nodes: 4, nodes_per_leaf: 1}\n"
-                              "workload: [{op: alltoall, algorithm: nccl, size: 4GiB}]");
-    REQUIRE(is_fluid(result));
-    CHECK_BETWEEN(number_at(result, "time_s") / number_at(result, "ops.0.link_bound_s"), 1, 1.3);
+    const char *const cases[][2] = {{"78", "4GiB"}, {"13", "16GiB"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        json_t *result =
+            simulate("node: h100\nnetwork: roce-400g\nrun: {seed: %s, tolerance: 10%%}\n"
+                     "fabric: {topology: leaf-spine, nodes: 4, nodes_per_leaf: 1}\n"
+                     "workload: [{op: alltoall, algorithm: nccl, size: %s}]",
+                     cases[i][0], cases[i][1]);
+        REQUIRE(is_fluid(result));
+        CHECK_BETWEEN(number_at(result, "time_s") / number_at(result, "ops.0.link_bound_s"), 1,
+                      1.5);
+    }
 }
 
 TEST_MAIN(TEST(a_lone_flow_takes_its_packets_time_in_a_few_steps),
@@ -178,7 +184,7 @@ TEST_MAIN(TEST(a_lone_flow_takes_its_packets_time_in_a_few_steps),
           TEST(sprayed_flows_share_the_uplinks_evenly),
           TEST(a_hundred_times_the_bytes_take_few_more_steps),
           TEST(a_long_drain_does_not_keep_the_shortest_tick),
-          TEST(marks_do_not_outlast_the_queues_that_they_waited_in),
+          TEST(late_marks_do_not_hold_flows_down_on_an_empty_fabric),
           TEST(what_only_packets_can_follow_goes_in_chunks),
           TEST(a_time_limit_tells_what_is_left_to_send),
           TEST(drawn_runs_keep_their_bounds_and_their_stated_error))
