@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "sim/lb/balancer.h"
 #include "study/json.h"
@@ -14,11 +15,16 @@
 #define PCIE5_BPS 64e9
 #define LEAST_PCIE_HEADROOM 1.28
 #define MOST_PCIE_HEADROOM 2.56
+/* Nodes at which a slow part is tried. */
+#define PLACES 4
+/* The ways to lay leaves: see lay_leaves(). */
 #define LEAF_FORMS 3
+#define UNALIGNED_FORMS 2
+#define NICS_PER_LEAF 32
 /* For the scenario's own leaves, and for each other way to lay them. */
-#define OWN_SEEDS 24
+#define OWN_SEEDS 32
 #define OTHER_SEEDS 8
-#define HASH_FORMS (OWN_SEEDS + (LEAF_FORMS - 1) * OTHER_SEEDS)
+#define HASH_FORMS (OWN_SEEDS + (LEAF_FORMS - 1 + UNALIGNED_FORMS) * OTHER_SEEDS)
 
 static const char *kept(struct guess *guess, const char *text)
 {
@@ -79,17 +85,10 @@ static struct nic_rate nic_rate_of(const struct site *site, uint32_t rank)
 
 /* A ring is as slow wherever its slow NIC is, but a tree's root, inner nodes and leaves carry
  * different loads. */
-uint32_t site_place(const struct site *site, uint32_t place)
-{
-    return place >= site->node_count ? NO_INDEX
-           : place + 1 == PLACES     ? site->node_count - 1
-                                     : place;
-}
-
 static uint32_t rank_at(const struct site *site, uint32_t place)
 {
-    uint32_t node = site_place(site, place);
-    return node == NO_INDEX ? NO_INDEX : site->nodes[node].first_rank;
+    uint32_t node = place + 1 == PLACES ? site->node_count - 1 : place;
+    return place < site->node_count ? site->nodes[node].first_rank : NO_INDEX;
 }
 
 static void slow_link(const struct site *site, uint32_t form, double severity, struct guess *guess)
@@ -205,20 +204,29 @@ static void narrow_pcie(const struct site *site, uint32_t form, double severity,
 }
 
 /* A scenario that does not say how many nodes share a leaf may have too few leaves. So the forms
- * after the first put half as many nodes on each, or one. Returns the words for that, or NULL if
- * the form does not apply. */
+ * after the first put half as many nodes on each, or one. Those from LEAF_FORMS on also doubt that
+ * it has rails, on which a ring has one flow to a leaf and nothing to collide with. Returns the
+ * words for that, or NULL if the form does not apply. */
 static const char *lay_leaves(const struct site *site, uint32_t form, struct guess *guess)
 {
+    const struct scenario *scenario = site->scenario;
     if (!form) {
         return site->trunk_port != NO_INDEX ? "" : NULL;
     }
-    uint32_t nodes = form == 1 ? site->node_count / 2 : 1;
-    if (site->trunk_port != NO_INDEX || site->node_count < 2 * form ||
-        document_get(site->scenario->document, "fabric.nodes_per_leaf")) {
+    bool unaligned = form >= LEAF_FORMS, is_half = form % 2;
+    uint32_t nodes = is_half ? site->node_count / 2 : 1;
+    if ((unaligned ? strcmp(site->fabric->topology, "rail") != 0 : site->trunk_port != NO_INDEX) ||
+        site->node_count < (is_half ? 2 : 4) ||
+        document_get(scenario->document, "fabric.nodes_per_leaf")) {
         return NULL;
     }
+    if (unaligned) {
+        nodes = MIN(nodes, (uint32_t)MAX(NICS_PER_LEAF / scenario->node.nics, 1));
+        set(guess, "fabric.topology", "leaf-spine");
+    }
     set(guess, "fabric.nodes_per_leaf", PRINTED(guess, "%u", nodes));
-    return PRINTED(guess, ", with %u node%s to a leaf", nodes, nodes == 1 ? "" : "s");
+    return PRINTED(guess, ", with %u node%s to a leaf%s", nodes, nodes == 1 ? "" : "s",
+                   unaligned ? " and no rails" : "");
 }
 
 static void oversubscribed(const struct site *site, uint32_t form, double severity,
@@ -232,7 +240,8 @@ static void oversubscribed(const struct site *site, uint32_t form, double severi
     }
 }
 
-/* Which flows collide is luck, so each way of laying the leaves is tried with several seeds. */
+/* Which flows collide is luck, so each way of laying the leaves is tried with several seeds. The
+ * last few on the scenario's own have two or four queue pairs, which collide more mildly. */
 static void collisions(const struct site *site, uint32_t form, double severity, struct guess *guess)
 {
     (void)severity;
@@ -244,8 +253,9 @@ static void collisions(const struct site *site, uint32_t form, double severity, 
         return;
     }
     set(guess, "network.routing", "ecmp");
-    if (scenario->network.queue_pairs > 1) {
-        set(guess, "network.queue_pairs", "1");
+    int queue_pairs = layout || form < OWN_SEEDS - OTHER_SEEDS ? 1 : 2 << form % 2;
+    if (MAX(scenario->network.queue_pairs, 1) != queue_pairs) {
+        set(guess, "network.queue_pairs", PRINTED(guess, "%d", queue_pairs));
     }
     if (draw) {
         set(guess, "run.seed", PRINTED(guess, "%lld", (long long)(scenario->run.seed ^ draw)));

@@ -5,10 +5,8 @@
 
 #include "study/explain/candidates.h"
 
-#define GUESS_MAX_SETTINGS 4
+#define GUESS_MAX_SETTINGS 5
 #define CAUSE_COUNT 10
-/* Nodes at which a slow part is tried. */
-#define PLACES 4
 
 /* The healthy cluster, as the log's worst row met it. */
 struct site {
@@ -49,5 +47,3 @@ extern const struct usual_cause usual_causes[CAUSE_COUNT];
 
 /* NULL if memory runs out. */
 json_t *cause_check(const struct site *site, const struct usual_cause *cause);
-/* The index in the site's nodes; NO_INDEX if it has too few. */
-uint32_t site_place(const struct site *site, uint32_t place);

@@ -1,6 +1,7 @@
 /* Chooses the few rows of a log that stand for all of it. */
 #include "study/diagnose/diagnosis.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "study/validate/summary.h"
@@ -8,6 +9,10 @@
 #define SMALL_WEIGHT (1.0 / 3)
 /* Measured over simulated time, at the edge of what healthy clusters show. */
 #define MILD_SLOWDOWN 1.15
+/* About the noise between two runs of one test. */
+#define EXACT_ERROR 0.05
+/* A change of algorithm may make a cause a few times worse from one large size to the next. */
+#define STALL_RATIO 10
 
 double clue_weight(const struct clue *clue)
 {
@@ -44,6 +49,43 @@ static size_t merge_repeats(struct sorted_row *rows, size_t count)
     return distinct;
 }
 
+static double slowdown_of(const struct clue *clue)
+{
+    return clue->measured_s / clue->healthy_s;
+}
+
+/* To match a row that waited out a timeout, a search would slow some link to a crawl, and take
+ * hours over it. Returns how many rows are left. */
+static size_t drop_stalls(struct diagnosis *diagnosis, struct sorted_row *rows, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct clue *clue = &rows[i].clue;
+        bool stalls = false;
+        for (size_t k = i + 1; k < count && rows[k].clue.large && !stalls; k++) {
+            const struct clue *smaller = &rows[k].clue;
+            stalls = smaller->row->ranks == clue->row->ranks &&
+                     smaller->row->logged.test == clue->row->logged.test &&
+                     slowdown_of(clue) > STALL_RATIO * slowdown_of(smaller);
+        }
+        if (stalls) {
+            diagnosis->stalled = clue->row;
+        } else {
+            rows[kept++] = rows[i];
+        }
+    }
+    return kept;
+}
+
+static bool are_mostly_exact(const struct sorted_row *rows, size_t count)
+{
+    size_t exact = 0;
+    for (size_t i = 0; i < count; i++) {
+        exact += fabs(slowdown_of(&rows[i].clue) - 1) <= EXACT_ERROR;
+    }
+    return count >= 2 && 2 * exact >= count;
+}
+
 static void take(struct diagnosis *diagnosis, const struct clue *clue)
 {
     for (size_t i = 0; i < diagnosis->clue_count; i++) {
@@ -68,7 +110,7 @@ static bool take_probes(struct diagnosis *diagnosis, const struct sorted_row *ro
 {
     for (size_t i = 0; i < count && diagnosis->clue_count < PROBES; i++) {
         const struct clue *clue = &rows[i].clue;
-        double slowdown = clue->measured_s / clue->healthy_s;
+        double slowdown = slowdown_of(clue);
         if (diagnosis->mild ? slowdown > MILD_SLOWDOWN
                             : slowdown_falls_short(slowdown, clue->large)) {
             take(diagnosis, clue);
@@ -98,11 +140,12 @@ bool clues_pick(struct diagnosis *diagnosis, const struct simulated_row *healthy
                                                 row_identity(row)};
         }
     }
-    count = merge_repeats(rows, count);
+    count = drop_stalls(diagnosis, rows, merge_repeats(rows, count));
     while (large_count < count && rows[large_count].clue.large) {
         large_count++;
     }
     int64_t largest_bytes = count ? rows[0].clue.row->logged.size_bytes : 0;
+    diagnosis->is_exact = are_mostly_exact(rows + large_count, count - large_count);
     diagnosis->mild =
         !take_probes(diagnosis, rows, large_count, largest_bytes) &&
         !take_probes(diagnosis, rows + large_count, count - large_count, largest_bytes);

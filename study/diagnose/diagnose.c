@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/keys/units.h"
 #include "base/parallel.h"
 #include "study/diagnose/diagnosis.h"
 #include "study/validate/summary.h"
@@ -128,12 +129,29 @@ static void add_verdict(const struct json_sink *out, const char *verdict, const 
     sink_put(out, "text", text ? json_string(text) : NULL);
 }
 
-static void acquit(const json_t *validation, const struct json_sink *out)
+static void acquit(const struct diagnosis *diagnosis, const json_t *validation,
+                   const struct json_sink *out)
 {
-    add_verdict(out, "healthy",
-                json_array_size(json_object_get(validation, "shortfalls"))
-                    ? "a stray slow size is most often noise, so nothing is suspected"
-                    : "the log is as fast as the scenario allows, so nothing is suspected");
+    const struct measured_row *stalled = diagnosis->stalled;
+    if (stalled) {
+        add_verdict(
+            out, "unexplained",
+            label_printf(
+                "at %s the test stalled, which no steady cause does. Look for lost packets, "
+                "a link that flaps, or another job, and run it again",
+                format_size((double)stalled->logged.size_bytes).text)
+                .text);
+        return;
+    }
+    add_verdict(
+        out, "healthy",
+        json_array_size(json_object_get(validation, "shortfalls"))
+            ? "a stray slow size is most often noise, so nothing is suspected"
+        : diagnosis->clue_count
+            ? "large sizes are a little slow, but so are some healthy clusters, so nothing is "
+              "suspected. To see a fault this mild, first fit the scenario to a healthy log with "
+              "`weft calibrate`"
+            : "the log is as fast as the scenario allows, so nothing is suspected");
 }
 
 static void name_the_best(const struct diagnosis *diagnosis, const struct suspect *suspects,
@@ -155,6 +173,10 @@ static void name_the_best(const struct diagnosis *diagnosis, const struct suspec
                     : i + 1 < alike_count ? ", "
                                           : " or ",
                     alike[i]);
+    }
+    if (diagnosis->stalled) {
+        text_printf(&text, ". No steady cause accounts for the stall at %s",
+                    format_size((double)diagnosis->stalled->logged.size_bytes).text);
     }
     add_verdict(out, "suspects", text.failed ? NULL : text_chars(&text));
     text_free(&text);
@@ -183,7 +205,7 @@ static bool find_suspects(struct diagnosis *diagnosis, const struct json_sink *o
     } else if (count) {
         name_the_best(diagnosis, suspects, count, out);
     } else if (diagnosis->mild) {
-        acquit(result->object, out);
+        acquit(diagnosis, result->object, out);
     } else if (!diagnosis->clues[0].large) {
         add_verdict(out, "unexplained",
                     "only small sizes fall short, and none of the usual causes reproduces that. "
@@ -223,7 +245,7 @@ bool diagnose(const struct logs *logs, const struct simulated_row *healthy,
     } else if (diagnosis.clue_count) {
         ok = find_suspects(&diagnosis, &out, result);
     } else {
-        acquit(result->object, &out);
+        acquit(&diagnosis, result->object, &out);
     }
     trials_free(&diagnosis);
     return ok;

@@ -38,6 +38,10 @@ struct diagnosis {
     size_t clue_count;
     size_t probe_count; /* the largest rows that fall short, to which a severity is fitted */
     bool mild;          /* none falls short, but the probes come near it */
+    /* The scenario has the small rows right, which are the hardest. So a mild gap on the large ones
+     * is not the model's own error. */
+    bool is_exact;
+    const struct measured_row *stalled; /* one that no steady cause could give, and is no clue */
     struct site site;
 
     struct map known; /* from a run's hash to its index in `runs` */

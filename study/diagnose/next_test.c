@@ -6,6 +6,7 @@
 
 /* Two outcomes differ if one has this many times the other's bandwidth. */
 #define DISTINCT_RATIO 1.25
+#define MILD_DISTINCT_RATIO 1.1
 #define TEST_BYTES (INT64_C(1) << 30)
 #define PAIR_TURNS 3
 
@@ -13,7 +14,6 @@ enum scope {
     WHOLE,    /* the GPUs of the log */
     BY_GPU,   /* one GPU of each node, a turn for each */
     BY_PAIRS, /* two nodes, a turn for each pair */
-    BY_ROOT,  /* the GPUs of the log, a turn with the root on each node */
 };
 
 /* The easiest come first, to run and to simulate. */
@@ -27,8 +27,6 @@ static const struct experiment {
      "run on one GPU of each node, for each GPU in turn"},
     {BY_PAIRS, COLLECTIVE_ALLREDUCE, .program = "all_reduce_perf", "",
      "run on the first two nodes, then the next two, and so on"},
-    {BY_ROOT, COLLECTIVE_BROADCAST, .program = "broadcast_perf -r ROOT", "",
-     "broadcast from the first rank of each node in turn"},
     {WHOLE,
      COLLECTIVE_ALLREDUCE,
      {"network.queue_pairs", "16"},
@@ -58,27 +56,21 @@ static uint32_t turn_count(const struct site *site, enum scope scope)
         return site->node_count < 2 || site->nodes[0].rank_count < 2 ? 0 : 2;
     case BY_PAIRS:
         return site->node_count < 4 ? 0 : PAIR_TURNS;
-    case BY_ROOT:
-        return site->node_count < 2 ? 0 : MIN(site->node_count, PLACES);
     default:
         return 1;
     }
 }
 
-/* `map->ranks` has room for all of the site's. Returns the root, or -1. */
-static int64_t place_turn(const struct site *site, enum scope scope, uint32_t turn,
-                          struct rank_map *map)
+/* `map->ranks` has room for all of the site's. */
+static void place_turn(const struct site *site, enum scope scope, uint32_t turn,
+                       struct rank_map *map)
 {
     uint32_t first = scope != BY_PAIRS       ? 0
                      : turn + 1 < PAIR_TURNS ? 2 * turn
                                              : site->node_count - 2;
-    int64_t root = -1;
     map->count = 0;
     for (uint32_t n = first; n < (scope == BY_PAIRS ? first + 2 : site->node_count); n++) {
         const struct site_node *node = &site->nodes[n];
-        if (scope == BY_ROOT && n == site_place(site, turn)) {
-            root = map->count;
-        }
         for (uint32_t i = 0; i < node->rank_count; i++) {
             if (scope != BY_GPU || i == turn * (node->rank_count - 1)) {
                 map->ranks[map->count++] = (struct mapped_rank){.gpu = node->first_rank + i};
@@ -86,7 +78,6 @@ static int64_t place_turn(const struct site *site, enum scope scope, uint32_t tu
         }
     }
     map->first_group_size = map->count;
-    return root;
 }
 
 static int64_t test_bytes(const struct diagnosis *diagnosis)
@@ -107,7 +98,7 @@ static struct outcome_range predict(struct diagnosis *diagnosis,
                                map};
     struct outcome_range range = {0};
     for (uint32_t turn = 0; turn < turn_count(&diagnosis->site, experiment->scope); turn++) {
-        row.logged.root = place_turn(&diagnosis->site, experiment->scope, turn, map);
+        place_turn(&diagnosis->site, experiment->scope, turn, map);
         double busbw_Bps = (double)row.logged.size_bytes * bus_factor(row.logged.test, map->count) /
                            trial_time_s(diagnosis, guess, experiment->setting, &row, SEARCHING);
         range.slowest_Bps = turn ? fmin(range.slowest_Bps, busbw_Bps) : busbw_Bps;
@@ -116,16 +107,18 @@ static struct outcome_range predict(struct diagnosis *diagnosis,
     return range;
 }
 
-static bool rates_differ(double one_Bps, double other_Bps)
+static bool rates_differ(double one_Bps, double other_Bps, double ratio)
 {
     return one_Bps > 0 && other_Bps > 0 &&
-           fmax(one_Bps, other_Bps) > DISTINCT_RATIO * fmin(one_Bps, other_Bps);
+           fmax(one_Bps, other_Bps) > ratio * fmin(one_Bps, other_Bps);
 }
 
-static bool outcomes_differ(struct outcome_range one, struct outcome_range other)
+static bool outcomes_differ(const struct diagnosis *diagnosis, struct outcome_range one,
+                            struct outcome_range other)
 {
-    return rates_differ(one.slowest_Bps, other.slowest_Bps) ||
-           rates_differ(one.fastest_Bps, other.fastest_Bps);
+    double ratio = diagnosis->mild ? MILD_DISTINCT_RATIO : DISTINCT_RATIO;
+    return rates_differ(one.slowest_Bps, other.slowest_Bps, ratio) ||
+           rates_differ(one.fastest_Bps, other.fastest_Bps, ratio);
 }
 
 /* Counts the pairs that it parts. Parting the best suspect from one like it outweighs the rest. */
@@ -138,7 +131,7 @@ static size_t worth_of(const struct diagnosis *diagnosis, const struct suspect *
             if (ranges[i].slowest_Bps <= 0 || ranges[k].slowest_Bps <= 0) {
                 return 0;
             }
-            if (outcomes_differ(ranges[i], ranges[k])) {
+            if (outcomes_differ(diagnosis, ranges[i], ranges[k])) {
                 worth +=
                     !i && suspects_alike(diagnosis, suspects, &suspects[k]) ? count * count : 1;
             }
@@ -166,9 +159,9 @@ static void add_command(const struct diagnosis *diagnosis, const struct experime
     sink_take_text(out, "command", &command);
 }
 
-static void add_experiment(const struct experiment *experiment, const struct suspect *suspects,
-                           size_t count, const struct outcome_range *ranges,
-                           const struct json_sink *out)
+static void add_experiment(const struct diagnosis *diagnosis, const struct experiment *experiment,
+                           const struct suspect *suspects, size_t count,
+                           const struct outcome_range *ranges, const struct json_sink *out)
 {
     struct text text = {0};
     text_add(&text, experiment->text);
@@ -180,7 +173,7 @@ static void add_experiment(const struct experiment *experiment, const struct sus
         found_number(&found, "slowest_busbw_Bps", ranges[i].slowest_Bps);
         found_number(&found, "fastest_busbw_Bps", ranges[i].fastest_Bps);
         for (size_t k = 0; k < i; k++) {
-            parts_all &= outcomes_differ(ranges[i], ranges[k]);
+            parts_all &= outcomes_differ(diagnosis, ranges[i], ranges[k]);
         }
     }
     text_add(&text, parts_all ? "" : "; where it gives two suspects the same, their checks decide");
@@ -216,7 +209,7 @@ void next_test_add(struct diagnosis *diagnosis, const struct suspect *suspects, 
     struct json_sink test = sink_object(out, "next_test");
     if (best_worth) {
         add_command(diagnosis, &experiments[best], &map, &test);
-        add_experiment(&experiments[best], suspects, count, ranges[best], &test);
+        add_experiment(diagnosis, &experiments[best], suspects, count, ranges[best], &test);
         return;
     }
     const struct usual_cause *cause = suspects[0].cause;

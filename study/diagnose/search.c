@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "study/validate/summary.h"
+
 #define SEARCH_STEPS 8
 /* Gaps are logarithms of simulated over measured time. */
 #define CLOSE_GAP 0.015
@@ -96,13 +98,35 @@ static void weigh(struct diagnosis *diagnosis, struct suspect *suspect, enum car
     suspect->mean_error_share = mean < to_beat && slack > 0 ? mean : HUGE_VAL;
 }
 
+/* The probes have noise of their own, which must not decide among suspects that are much alike. So
+ * the severity takes one more step, towards all the deciding rows. */
+static void polish(struct diagnosis *diagnosis, struct suspect *best, uint32_t form,
+                   double log_severity)
+{
+    double gaps[MAX_CLUES] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < diagnosis->clue_count; i++) {
+        if (decides(diagnosis, &diagnosis->clues[i])) {
+            gaps[count++] = log1p(best->errors[i]);
+        }
+    }
+    struct suspect other = {
+        best->cause, {.arena = &diagnosis->arena}, .mean_error_share = HUGE_VAL};
+    best->cause->write(&diagnosis->site, form,
+                       exp(fmax(log_severity - sort_for_median(gaps, count), 0)), &other.guess);
+    weigh(diagnosis, &other, SEARCHING, best->mean_error_share);
+    *best = other.mean_error_share < best->mean_error_share ? other : *best;
+}
+
 struct suspect search_cause(struct diagnosis *diagnosis, const struct usual_cause *cause)
 {
     const struct clue *worst = &diagnosis->clues[0];
     double log_severity = log(worst->measured_s / worst->healthy_s);
     struct suspect best = {cause, .mean_error_share = HUGE_VAL};
+    uint32_t best_form = 0;
+    double best_log_severity = 0;
     bool applies = (!cause->in_network || diagnosis->site.uses_network) &&
-                   (cause->can_be_mild || !diagnosis->mild);
+                   (cause->can_be_mild || !diagnosis->mild || diagnosis->is_exact);
     for (uint32_t form = 0;
          applies && form < cause->form_count && best.mean_error_share > EQUAL_ERROR; form++) {
         diagnosis->share_done = (double)form / cause->form_count;
@@ -114,7 +138,12 @@ struct suspect search_cause(struct diagnosis *diagnosis, const struct usual_caus
         }
         if (!best.guess.setting_count || suspect.mean_error_share < best.mean_error_share) {
             best = suspect;
+            best_form = form;
+            best_log_severity = attempt.log_severity;
         }
+    }
+    if (isfinite(best.mean_error_share) && cause->most_severity > 0) {
+        polish(diagnosis, &best, best_form, best_log_severity);
     }
     if (isfinite(best.mean_error_share)) {
         weigh(diagnosis, &best, JUDGING, HUGE_VAL);

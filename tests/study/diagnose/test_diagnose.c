@@ -153,6 +153,54 @@ static void each_usual_cause_is_found_and_reproduces_its_log(void)
     }
 }
 
+/* A ring on rails has one flow to a leaf, so collisions mean that there are no rails. */
+static void collisions_are_found_on_leaves_that_were_taken_for_rails(void)
+{
+    json_t *result = check_found(
+        (struct setup){0}, (struct setup){.network = "routing: ecmp", TWO_LEAVES, .run = "seed: 6"},
+        "hash-collisions");
+    CHECK_CONTAINS(text_at(with_cause(json_at(result, "suspects"), "hash-collisions"), "text"),
+                   "no rails");
+    json_decref(result);
+}
+
+/* Time goes inversely with a slow link's rate, and 1.2 times is within what a model may be off by.
+ */
+static void a_mild_fault_is_found_only_where_the_scenario_has_the_small_sizes_right(void)
+{
+    double Gbps = 100 * measure((struct setup){.rest = SLOW("degraded-link")}).us[SIZES - 1] /
+                  (1.2 * measure((struct setup){0}).us[SIZES - 1]);
+    struct label fault =
+        label_printf("faults: [{kind: degraded-link, rank: 3, rate: %.0fGbps}]", Gbps);
+    struct setup sick = {.rest = fault.text};
+    json_t *result = check_found((struct setup){0}, sick, "slow-link");
+    CHECK(!json_at(result, "shortfalls.0"));
+    CHECK_CONTAINS(text_at(result, "diagnosis.next_test.command"), "CUDA_VISIBLE_DEVICES");
+    json_decref(result);
+
+    struct times times = measure(sick);
+    times.us[0] *= 1.3;
+    times.us[1] *= 0.8;
+    result = diagnosis_of((struct setup){0}, times);
+    CHECK(!with_cause(json_at(result, "suspects"), "slow-link"));
+    json_decref(result);
+}
+
+/* The largest size waits out one of NCCL's timeouts. */
+static void a_stall_is_named_and_hides_no_steady_cause(void)
+{
+    const struct setup setups[] = {{0}, {.node = "nics: 1"}};
+    for (size_t i = 0; i < COUNT_OF(setups); i++) {
+        struct times times = measure(setups[i]);
+        times.us[SIZES - 1] += 4.3e6;
+        json_t *result = diagnosis_of((struct setup){0}, times);
+        CHECK_CONTAINS(text_at(result, "diagnosis.text"), "stall");
+        CHECK_CONTAINS(text_at(result, "diagnosis.text"), "at 1 GiB");
+        CHECK(!with_cause(json_at(result, "suspects"), "few-nics") == !setups[i].node);
+        json_decref(result);
+    }
+}
+
 /* On one GPU of each node, a NIC of 100 Gb/s slows one rail, and narrow PCIe slows them all. */
 static void the_next_test_parts_suspects_that_the_log_cannot(void)
 {
@@ -192,6 +240,7 @@ static void check_no_suspects(struct times times, const double *factors, const c
     CHECK_TEXT(text_at(result, "diagnosis.verdict"), verdict);
     CHECK(!json_at(result, "shortfalls.0") ||
           !strstr(text_at(result, "diagnosis.text"), "as fast"));
+    CHECK(factors[SIZES - 1] < 1.15 || !strstr(text_at(result, "diagnosis.text"), "as fast"));
     json_decref(result);
 }
 
@@ -201,6 +250,7 @@ static void a_healthy_log_gets_no_suspect_nor_does_one_that_nothing_fits(void)
     check_no_suspects(times, (double[]){1, 1, 1, 1, 1}, "healthy");
     check_no_suspects(times, (double[]){1.4, 1.3, 1.1, 1.1, 1.1}, "healthy");
     check_no_suspects(times, (double[]){1, 1, 1, 2, 1}, "healthy");
+    check_no_suspects(times, (double[]){1, 1, 1, 1.2, 1.2}, "healthy");
     check_no_suspects(times, (double[]){9, 9, 1, 1, 1}, "unexplained");
     check_no_suspects(times, (double[]){1, 1, 9, 1, 3}, "unexplained");
 }
@@ -245,6 +295,9 @@ static void progress_only_grows_and_can_interrupt(void)
 }
 
 TEST_MAIN(TEST(each_usual_cause_is_found_and_reproduces_its_log),
+          TEST(collisions_are_found_on_leaves_that_were_taken_for_rails),
+          TEST(a_mild_fault_is_found_only_where_the_scenario_has_the_small_sizes_right),
+          TEST(a_stall_is_named_and_hides_no_steady_cause),
           TEST(the_next_test_parts_suspects_that_the_log_cannot),
           TEST(a_second_fault_is_found_beside_one_that_is_known),
           TEST(a_healthy_log_gets_no_suspect_nor_does_one_that_nothing_fits),
