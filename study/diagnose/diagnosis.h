@@ -13,7 +13,7 @@
 /* A search takes hundreds of runs, so they are coarse. */
 enum care {
     SEARCHING,
-    JUDGING, /* a run that states a large error is made again, finer */
+    JUDGING, /* a run that states a large error is made again, as the scenario asks */
 };
 
 /* A row that suspects are held against. */

@@ -14,6 +14,8 @@
 /* A suspect may leave at most this share of the healthy cluster's error. */
 #define UNEXPLAINED_SHARE 0.5
 #define MILD_UNEXPLAINED_SHARE 0.25
+/* Up to this error, that of a coarse run could decide the order. */
+#define CONTENDER_ERROR 0.05
 /* Errors that are this close are as good as each other. */
 #define EQUAL_ERROR 0.02
 
@@ -90,10 +92,12 @@ static void weigh(struct diagnosis *diagnosis, struct suspect *suspect, enum car
     }
     for (size_t i = 0; i < diagnosis->clue_count && mean < to_beat && slack > 0; i++) {
         const struct clue *clue = &diagnosis->clues[i];
-        bool matters = decides(diagnosis, clue);
-        suspect->errors[i] = error_of(diagnosis, &suspect->guess, i, matters ? care : SEARCHING);
+        suspect->errors[i] = error_of(diagnosis, &suspect->guess, i, SEARCHING);
+        if (care == JUDGING && fabs(suspect->errors[i]) > EQUAL_ERROR) {
+            suspect->errors[i] = error_of(diagnosis, &suspect->guess, i, JUDGING);
+        }
         mean += fabs(suspect->errors[i]) * clue_weight(clue) / weight;
-        slack -= matters ? fabs(suspect->errors[i]) : 0;
+        slack -= decides(diagnosis, clue) ? fabs(suspect->errors[i]) : 0;
     }
     suspect->mean_error_share = mean < to_beat && slack > 0 ? mean : HUGE_VAL;
 }
@@ -145,7 +149,7 @@ struct suspect search_cause(struct diagnosis *diagnosis, const struct usual_caus
     if (isfinite(best.mean_error_share) && cause->most_severity > 0) {
         polish(diagnosis, &best, best_form, best_log_severity);
     }
-    if (isfinite(best.mean_error_share)) {
+    if (best.mean_error_share < CONTENDER_ERROR) {
         weigh(diagnosis, &best, JUDGING, HUGE_VAL);
     }
     return best;

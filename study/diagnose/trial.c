@@ -10,7 +10,6 @@
 #include "study/fidelity/fidelity.h"
 
 #define SEARCH_TOLERANCE "100%"
-#define JUDGING_TOLERANCE "10%"
 
 bool trial_keep_going(void *context, double share_done)
 {
@@ -83,7 +82,8 @@ double trial_time_s(struct diagnosis *diagnosis, const struct guess *guess, stru
     struct variant variant = {settings, .setting_count = count + (extra.key != NULL)};
     struct simulated_row run = recall(diagnosis, variant, row);
     if (care == JUDGING && run.error_share > COARSE_SHARE) {
-        settings[1].value = JUDGING_TOLERANCE;
+        variant.settings += 2;
+        variant.setting_count -= 2;
         run = recall(diagnosis, variant, row);
     }
     return run.time_s > 0 ? run.time_s : HUGE_VAL;
