@@ -94,7 +94,9 @@ static bool allocate(struct fluid *fluid)
     fluid->ports = arena_alloc(arena, port_count(fabric), sizeof(struct fluid_port *));
     fluid->ticking = arena_alloc(arena, port_count(fabric), sizeof(struct fluid_port *));
     fluid->buffers = arena_alloc(arena, fabric->vertex_count, sizeof *fluid->buffers);
-    if (!fluid->ports || !fluid->ticking || !fluid->buffers || !bundles_find(fluid)) {
+    fluid->calendar = arena_alloc(arena, CALENDAR_SLOTS, sizeof *fluid->calendar);
+    if (!fluid->calendar || !fluid->ports || !fluid->ticking || !fluid->buffers ||
+        !bundles_find(fluid)) {
         return false;
     }
     for (uint32_t vertex = 0; vertex < fabric->vertex_count; vertex++) {

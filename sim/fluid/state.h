@@ -13,7 +13,8 @@
 
 #define HOPS_MAX 16
 #define SEGMENTS 6
-#define CALENDAR_SLOTS 2048
+/* A mark is passed over once a lap, so a lap outlasts most of the waits in a GPU that relays. */
+#define CALENDAR_SLOTS 65536
 /* The usual tick is this many of the shortest, each of which has a slot in the calendar. */
 #define TICK_RANGE 8
 /* A load this little over capacity is rounding. */
@@ -176,7 +177,7 @@ struct fluid {
     double ack_share, marked_packets;
     uint32_t lingering, marks_pending;
     uint64_t next_slot;
-    uint32_t calendar[CALENDAR_SLOTS]; /* of marks, by when they are due: index + 1 */
+    uint32_t *calendar; /* of marks, by when they are due: index + 1 */
     struct fluid_totals totals;
 
     size_t hop_count, hop_capacity;
