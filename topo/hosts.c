@@ -114,7 +114,7 @@ static bool refuse_host(const struct hosts *hosts, const char *name, struct erro
 {
     const struct fabric *fabric = hosts->fabric;
     struct nearest_name nearest = {.typed = name};
-    const char *example = NULL, *offered = NULL;
+    const char *example = NULL, *offered = NULL, *whole = NULL;
     bool is_part = strpbrk(name, "/:") != NULL;
     for (uint32_t vertex = 0; vertex < fabric->vertex_count; vertex++) {
         const struct vertex *it = &fabric->vertices[vertex];
@@ -123,10 +123,7 @@ static bool refuse_host(const struct hosts *hosts, const char *name, struct erro
                         hosts->row);
         }
         const char *device = it->kind <= VERTEX_NIC && it->name ? strchr(it->name, '/') : NULL;
-        if (device && strcasecmp(device + 1, name) == 0) {
-            return FAIL(error, "%s is part of a host; join the two with a slash, as in %s", name,
-                        it->name);
-        }
+        whole = device && strcasecmp(device + 1, name) == 0 && !whole ? it->name : whole;
         const char *known = is_part ? (it->kind <= VERTEX_NIC ? it->name : NULL) : it->host;
         if (known && known != offered) {
             nearest_name_offer(&nearest, known);
@@ -136,6 +133,10 @@ static bool refuse_host(const struct hosts *hosts, const char *name, struct erro
     }
     if (nearest.best && strcasecmp(nearest.best, name) == 0) {
         return FAIL(error, "%s serves none of %s; name one that does", nearest.best, hosts->row);
+    }
+    if (whole && !nearest.best) {
+        return FAIL(error, "%s is part of a host; join the two with a slash, as in %s", name,
+                    whole);
     }
     if (nearest.best || example) {
         return FAIL(error, "the fabric has no host \"%.100s\"; %s %s%s", name,
