@@ -53,6 +53,27 @@ static const struct key p2p_keys[] = {
     {0},
 };
 
+/* The limits are the defaults of libfabric's provider for Slingshot (prov/cxi). */
+static const struct key proxy_keys[] = {
+    TIME_KEY("post", proxy_costs, post_ps,
+             "time for which a message of a ring or a tree holds the proxy at each end"),
+    TIME_KEY("poll", proxy_costs, poll_ps,
+             "latency that a tree's hop gains for each further message under way on a NIC"),
+    {"scan_rate", KEY_RATE, offsetof(struct proxy_costs, scan_rate_Bps), .positive = true,
+     .help = "payload of LL whose flags a proxy checks before it sends; left out, no limit"},
+    {"inline_limit", KEY_SIZE, offsetof(struct proxy_costs, inline_bytes), "192B",
+     .help = "the largest message that a proxy writes straight into the NIC"},
+    TIME_KEY("inline_copy", proxy_costs, inline_copy_ps,
+             "what copying such a message out of the GPU adds to p2p.post"),
+    TIME_KEY("fetch", proxy_costs, fetch_ps,
+             "latency that a message over inline_limit gains, as the NIC fetches it"),
+    {"eager_limit", KEY_SIZE, offsetof(struct proxy_costs, eager_bytes), "4KiB",
+     .help = "the largest message that is sent without asking the receiver"},
+    TIME_KEY("rendezvous", proxy_costs, rendezvous_ps,
+             "further latency of a message over eager_limit"),
+    {0},
+};
+
 static const char *const generations[] = {"ampere", "hopper", "blackwell", NULL};
 static const char *const cpus[] = {"intel", "amd", "arm", NULL};
 const char *const nccl_method_words[] = {
@@ -66,6 +87,9 @@ static const struct key nccl_keys[] = {
      .help = "the GPU generation whose tables NCCL's tuner uses"},
     {"cpu", KEY_CHOICE, IN_NCCL(cpu), "intel", .words = cpus,
      .help = "the host's CPU, which also sways the tuner"},
+    {"nic_behind_cpu", KEY_BOOL, IN_NCCL(nic_behind_cpu), "false",
+     .help = "the way to a NIC leads through the CPU, so the tuner drops LL128 between nodes, and "
+             "expects less of trees"},
     {"algorithm", KEY_CHOICE, IN_NCCL(forced_method), "auto", .words = nccl_method_words,
      .help = "NCCL_ALGO, for every collective that can follow it and has no nccl_algorithm"},
     {"protocol", KEY_CHOICE, IN_NCCL(forced_protocol), "auto", .words = nccl_protocol_words,
@@ -78,6 +102,8 @@ static const struct key nccl_keys[] = {
      .help = "costs of the Simple protocol"},
     TIME_KEY("slice", nccl_costs, slice_ps,
              "time that a channel spends on the fence after each slice of the Simple protocol"),
+    EFFICIENCY_KEY("network_efficiency", nccl_costs, network_efficiency,
+                   "share of a NIC's payload rate that rings and trees reach"),
     EFFICIENCY_KEY("tree_efficiency", nccl_costs, tree_efficiency,
                    "share of NVLink's payload rate that the chains of a tree reach"),
     {"tree_channel_rate", KEY_RATE, IN_NCCL(tree_channel_rate_Bps), .positive = true,
@@ -90,6 +116,8 @@ static const struct key nccl_keys[] = {
      .help = "costs of reduction in the NVSwitch"},
     {"p2p", KEY_GROUP, IN_NCCL(p2p), .members = p2p_keys,
      .help = "costs of all-to-all, gather, scatter and sendrecv"},
+    {"proxy", KEY_GROUP, IN_NCCL(proxy), .members = proxy_keys,
+     .help = "costs of the CPU threads that hand messages to the network's plug-in"},
     {0},
 };
 

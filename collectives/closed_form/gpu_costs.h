@@ -38,17 +38,25 @@ struct p2p_costs {
     double efficiency, network_efficiency, channel_rate_Bps;
 };
 
+struct proxy_costs {
+    int64_t post_ps, poll_ps, fetch_ps, rendezvous_ps, inline_copy_ps;
+    int64_t eager_bytes, inline_bytes;
+    double scan_rate_Bps;
+};
+
 /* What only `algorithm: nccl` pays. */
 struct nccl_costs {
     enum nccl_generation generation;
     enum nccl_cpu cpu;
     int forced_method, forced_protocol; /* indices in the words below, where 0 is "auto" */
     struct protocol_costs protocols[NCCL_PROTOCOL_COUNT];
+    bool nic_behind_cpu;
     int64_t slice_ps;
-    double tree_efficiency, collnet_efficiency;
+    double network_efficiency, tree_efficiency, collnet_efficiency;
     double tree_channel_rate_Bps, fork_channel_rate_Bps;
     struct nvls_costs nvls;
     struct p2p_costs p2p;
+    struct proxy_costs proxy;
 };
 
 /* A rate that is KEY_UNSET sets no limit. */

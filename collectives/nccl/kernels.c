@@ -11,6 +11,7 @@
 #include "collectives/algorithms/ring.h"
 #include "collectives/algorithms/ring_order.h"
 #include "collectives/nccl/protocol.h"
+#include "collectives/nccl/proxy.h"
 
 /* The fewest nodes whose tree has one with two children. */
 #define FORKING_NODES 4
@@ -29,8 +30,9 @@ struct usage {
     double efficiency;  /* of NVLink, but for the fences */
 };
 
-static void set_costs(struct schedule *schedule, enum nccl_protocol protocol, struct usage usage)
+static void set_costs(struct schedule *schedule, const struct nccl_plan *plan, struct usage usage)
 {
+    enum nccl_protocol protocol = plan->choice.protocol;
     const struct protocol_costs *costs = &costs_of(schedule)->protocols[protocol];
     double flags = protocols[protocol].flag_share;
     double threads_Bps = usage.channels * channel_rate_Bps(schedule, protocol) * (1 + flags);
@@ -46,6 +48,8 @@ static void set_costs(struct schedule *schedule, enum nccl_protocol protocol, st
     schedule->network_costs =
         (struct hop_costs){costs->network_hop_ps + staging_ps, flags, cap_or_none(threads_Bps), 0};
     set_fifo(schedule, usage.channels * (double)protocols[protocol].chunk_bytes);
+    proxy_charge(schedule, (struct messages){protocol, usage.slice_bytes, plan->channels,
+                                             plan->choice.method == NCCL_TREE});
 }
 
 static uint32_t channels_earned(const struct schedule *schedule, const struct nccl_plan *plan,
@@ -142,7 +146,7 @@ static bool plan_rings(struct schedule *schedule, struct nccl_plan *plan, struct
     if (domains->largest > 1 && paths == domains->largest && !is_on_mesh(schedule)) {
         usage.link_share *= domains->largest / (domains->largest - 1.0); /* one leaves by the NIC */
     }
-    set_costs(schedule, protocol, usage);
+    set_costs(schedule, plan, usage);
     if (!rings_plan(schedule, setup, error)) {
         return false;
     }
@@ -208,17 +212,26 @@ static void add_collnet_channels(const struct schedule *schedule, struct nccl_pl
     }
 }
 
+static bool is_widened(const struct schedule *schedule, int64_t natural_bytes)
+{
+    return schedule->block_bytes > 2 * natural_bytes;
+}
+
 /* The threads that meet the network sum for all of a node's children, and copy to all. They hold
- * the whole tree to their rate, which only more channels raise. */
-static void cap_tree_channels(struct schedule *schedule)
+ * the whole tree to their rate, which only more channels raise. A lone chunk was measured to cross
+ * a hop faster, so the leaves feed at that rate; widened slices keep to it all the way, or they
+ * would fill the switches' buffers. */
+static void cap_tree_channels(struct schedule *schedule, int64_t natural_bytes)
 {
     const struct nccl_costs *costs = costs_of(schedule);
     struct hop_costs *hop = &schedule->network_costs;
-    double payload_Bps = schedule->domains.count >= FORKING_NODES ? costs->fork_channel_rate_Bps
-                                                                  : costs->tree_channel_rate_Bps;
-    double wire_Bps = payload_Bps * (1 + hop->padding_share);
-    if (payload_Bps > 0 && (hop->rate_cap_Bps == 0 || wire_Bps < hop->rate_cap_Bps)) {
-        hop->rate_cap_Bps = wire_Bps;
+    schedule->feed_cap_Bps =
+        fmax(schedule->domains.count >= FORKING_NODES ? costs->fork_channel_rate_Bps
+                                                      : costs->tree_channel_rate_Bps,
+             0);
+    if (is_widened(schedule, natural_bytes)) {
+        hop->rate_cap_Bps =
+            lower_cap_Bps(hop->rate_cap_Bps, schedule->feed_cap_Bps * (1 + hop->padding_share));
     }
 }
 
@@ -249,11 +262,10 @@ static bool plan_trees(struct schedule *schedule, struct nccl_plan *plan, struct
         .slice_bytes = tree_chunk_bytes(schedule, plan),
     };
     double load = fmax(node_trees_local_load(schedule, trees), 1);
-    set_costs(schedule, protocol,
+    set_costs(schedule, plan,
               (struct usage){1, fmin((double)trees.slice_bytes, size_of(schedule) / plan->channels),
                              1 / load / plan->channels, efficiency});
     if (plan->choice.method == NCCL_TREE) {
-        cap_tree_channels(schedule);
         speed_up_filling(schedule, protocol, load);
     }
     set_fifo(schedule, (double)trees.slice_bytes);
@@ -261,7 +273,13 @@ static bool plan_trees(struct schedule *schedule, struct nccl_plan *plan, struct
         /* Along a chain these forward data as it lands, which short slices stand in for. */
         trees.slice_bytes /= 4;
     }
-    return plan_node_trees(schedule, trees, error);
+    if (!plan_node_trees(schedule, trees, error)) {
+        return false;
+    }
+    if (plan->choice.method == NCCL_TREE && spans_network(schedule)) {
+        cap_tree_channels(schedule, trees.slice_bytes);
+    }
+    return true;
 }
 
 /* The GPUs of one board. NVLS was measured to gain latency in larger domains. */
@@ -335,7 +353,7 @@ static struct nvls_lag nvls_lag_of(const struct schedule *schedule, uint32_t hea
  * others' traffic. So each keeps to its quarter, with a little over to catch up. */
 static void pace_widened_slices(struct schedule *schedule, int64_t natural_bytes)
 {
-    if (schedule->domains.count >= FORKING_NODES && schedule->block_bytes > 2 * natural_bytes) {
+    if (schedule->domains.count >= FORKING_NODES && is_widened(schedule, natural_bytes)) {
         schedule->network_costs.rate_cap_Bps = 1.05 * nic_link(schedule).rate_Bps / 4;
     }
 }
@@ -374,6 +392,10 @@ static bool plan_nvls(struct schedule *schedule, struct nccl_plan *plan, struct 
     schedule->network_costs.delay_ps =
         costs->protocols[NCCL_SIMPLE].network_hop_ps + (tree ? lag.heads_ps + lag.drift_ps / 2 : 0);
     set_fifo(schedule, turn_bytes / trees.lanes);
+    double connections = (double)plan->channels * heads;
+    proxy_charge(schedule,
+                 (struct messages){NCCL_SIMPLE, fmin(turn_bytes, size_of(schedule)) / connections,
+                                   connections, tree});
     if (!plan_node_trees(schedule, trees, error)) {
         return false;
     }
@@ -394,7 +416,7 @@ bool nccl_plan_collective(struct schedule *schedule, struct nccl_plan *plan, str
     case NCCL_PAT:
         plan->channels = channels_earned(schedule, plan, protocols[NCCL_SIMPLE].channel_bytes);
         set_costs(
-            schedule, NCCL_SIMPLE,
+            schedule, plan,
             (struct usage){1, fmin(size_of(schedule) / schedule->ranks / plan->channels, 512 * KIB),
                            1.0 / plan->channels, 1});
         return pat_plan(schedule, plan->channels, error);

@@ -2,6 +2,7 @@
 #include "collectives/algorithms/exchange.h"
 #include "collectives/nccl/kernels.h"
 #include "collectives/nccl/protocol.h"
+#include "collectives/nccl/proxy.h"
 
 /* The choices follow "auto", which is 0. */
 struct nccl_params {
@@ -84,9 +85,9 @@ static void note_costs(struct schedule *schedule, const struct nccl_plan *plan)
     }
     bool many = spans_network(schedule);
     double loss = (many ? schedule->network_costs : schedule->local_costs).end_loss;
-    if (is_exchange(schedule) && loss > 0.05) {
-        plan_note(schedule,
-                  "the closed form leaves out that sends and receives reach %s of %s rate",
+    if ((many || is_exchange(schedule)) && loss > 0.05) {
+        plan_note(schedule, "the closed form leaves out that %s reach %s of %s rate",
+                  is_exchange(schedule) ? "sends and receives" : "its channels",
                   format_share(1 - loss).text, many ? "a NIC's" : "a GPU's link");
     }
     double trip_s = 2 * ps_to_s(schedule->request.layout->network.latency_ps);
@@ -144,6 +145,7 @@ static bool plan_nccl(struct schedule *schedule, const void *params, struct erro
                                protocol_names[plan.choice.protocol], plan.channels,
                                plan.channels == 1 ? "" : "s", exchange ? " a peer" : ""));
     note_costs(schedule, &plan);
+    proxy_note(schedule);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "collectives/algorithms/exchange.h"
 #include "collectives/nccl/kernels.h"
 #include "collectives/nccl/protocol.h"
+#include "collectives/nccl/proxy.h"
 
 /* A network peer gets a channel for each 14 GB/s of NIC, while there are enough to go round. The
  * count is settled for the communicator, so it falls with the ranks even if few of them talk. */
@@ -65,10 +66,10 @@ static void cap_channels(struct schedule *schedule, const struct nccl_plan *plan
     }
 }
 
-static void note_posts(struct schedule *schedule, uint32_t peers)
+static void note_posts(struct schedule *schedule, uint32_t peers, int64_t post_ps)
 {
     int64_t remote = MIN(peers, schedule->ranks - schedule->domains.smallest);
-    double posts_s = ps_to_s(costs_of(schedule)->p2p.post_ps) * (double)(remote - 1);
+    double posts_s = ps_to_s(post_ps) * (double)(remote - 1);
     if (posts_s > schedule->facts.closed_form.time_s / 10) {
         plan_note(schedule,
                   "the closed form leaves out the %s in which a rank's proxy starts its %s peers "
@@ -92,6 +93,10 @@ bool nccl_plan_exchange(struct schedule *schedule, struct nccl_plan *plan, struc
         plan->choice.protocol = weighed_bytes <= 16 * KIB ? NCCL_LL : NCCL_SIMPLE;
     }
     set_hop_costs(schedule, plan, part_bytes);
+    /* A send's handshake was measured to follow its payload alone. */
+    schedule->network_costs.delay_ps +=
+        proxy_latency_ps(schedule, NCCL_SIMPLE, size_of(schedule) / peers);
+    bool is_inline = schedule->facts.handshake == HANDSHAKE_INLINE;
     cap_channels(schedule, plan, all_channels, peers);
     bool is_gb200 = costs->generation == NCCL_BLACKWELL && costs->cpu == NCCL_CPU_ARM;
     set_fifo(schedule, (double)MIN(protocols[plan->choice.protocol].chunk_bytes,
@@ -99,7 +104,7 @@ bool nccl_plan_exchange(struct schedule *schedule, struct nccl_plan *plan, struc
     struct exchange_setup setup = {
         .via_rail = plan->pxn && schedule->request.layout->has_nvlink,
         .network_channels = many ? plan->channels : 1,
-        .post_ps = costs->p2p.post_ps,
+        .post_ps = costs->p2p.post_ps + (is_inline ? costs->proxy.inline_copy_ps : 0),
     };
     /* With no uplink to choose, a peer's channels take the same links in step. */
     if (schedule->request.transfer_budget > 0 && setup.via_rail &&
@@ -111,6 +116,6 @@ bool nccl_plan_exchange(struct schedule *schedule, struct nccl_plan *plan, struc
     if (!exchange_plan(schedule, setup, error)) {
         return false;
     }
-    note_posts(schedule, peers);
+    note_posts(schedule, peers, setup.post_ps);
     return true;
 }

@@ -50,6 +50,11 @@ struct estimate {
     double latency_us, rate;
 };
 
+static bool is_behind_cpu(const struct schedule *schedule)
+{
+    return spans_network(schedule) && schedule->request.gpu->nccl.nic_behind_cpu;
+}
+
 static double local_hop_us(const struct op_run *op_run, const struct latencies *table)
 {
     return (op_run->schedule->request.layout->has_nvlink ? table->nvlink
@@ -119,7 +124,7 @@ static struct estimate rank_tree(const struct op_run *op_run)
         rate = fmin(rate * (op_run->nodes == 1 ? 7.0 / 9 : 15.0 / 16),
                     orderings * op_run->limits->tree_ll128[op_run->span]);
     }
-    if (op_run->gpus == 1) {
+    if (op_run->gpus == 1 || is_behind_cpu(op_run->schedule)) {
         rate *= 0.85; /* one GPU serves all three neighbours */
     }
     double hops_us = (floor(op_run->gpus) - 1) * local_hop_us(op_run, &tree_latencies) +
@@ -265,5 +270,6 @@ bool nccl_is_default(const struct schedule *schedule, struct nccl_choice choice)
     if (choice.method == NCCL_PAT) {
         return lone_gpus;
     }
-    return choice.protocol != NCCL_LL128 || lone_gpus || schedule->request.layout->has_nvlink;
+    return choice.protocol != NCCL_LL128 ||
+           ((lone_gpus || schedule->request.layout->has_nvlink) && !is_behind_cpu(schedule));
 }

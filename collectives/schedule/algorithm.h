@@ -23,6 +23,7 @@ struct schedule_step {
     struct wait wait;
     bool sends;
     bool streams;      /* goes on with a stream whose first send paid the protocol's delay */
+    bool feeds;        /* hands a slice to a tree from its leaf */
     uint32_t round;    /* from 1, where a phase has rounds in turn that take different links */
     uint32_t bundled;  /* connections that this one stands for, each with the rate cap; 0 is 1 */
     struct address to; /* a send to one's own endpoint is a signal, and moves nothing */
@@ -54,6 +55,12 @@ struct hop_costs {
     double end_loss; /* the share of a GPU's or NIC's rate that is wasted, for all that uses it */
 };
 
+/* A domain's proxies post its messages for the network in turn. Zeroed, they take no time. */
+struct posting {
+    double message_bytes; /* a transfer stands for as many messages as it holds */
+    double post_s;        /* for which one message holds them all */
+};
+
 /* Where an endpoint's cursors and counters lie in a run's arrays. */
 struct endpoint {
     size_t first_stream, first_inbox;
@@ -72,6 +79,8 @@ struct schedule {
     struct hop_costs local_costs, network_costs;
     int64_t head_start_ps; /* taken off the delay of both */
     double fifo_bytes;     /* the most that a network connection sends in a round trip; 0 for any */
+    double feed_cap_Bps;   /* of the payload that a leaf feeds to one lane; 0 for none */
+    struct posting posting;
     bool uses_reducers;
     bool phases_overlap;
     bool sums_from_input; /* running sums start empty, and every input travels `from_input` */
@@ -165,6 +174,12 @@ void share_nic(struct schedule *schedule, uint32_t count, const char *users,
                struct alpha_beta *link);
 /* The most ranks that share one NIC. */
 uint32_t ranks_per_nic(const struct schedule *schedule);
+
+/* A cap of 0 is none. */
+static inline double lower_cap_Bps(double one_Bps, double other_Bps)
+{
+    return one_Bps > 0 && other_Bps > 0 ? MIN(one_Bps, other_Bps) : MAX(one_Bps, other_Bps);
+}
 
 static inline double size_of(const struct schedule *schedule)
 {

@@ -269,7 +269,7 @@ bool schedule_check(const struct schedule *schedule, uint64_t seed, struct proof
     checker.left = arena_alloc(&checker.arena, ranks, sizeof(bool));
     uint32_t *scratch = arena_alloc(&checker.arena, ranks, sizeof *scratch);
     struct executor *executor =
-        executor_create(schedule, (struct executor_sink){&checker, on_emit, on_leave});
+        executor_create(schedule, (struct executor_sink){&checker, on_emit, on_leave, NULL});
     if (checker.values && checker.wanted && checker.entered && checker.left && scratch &&
         executor) {
         fill_inputs(&checker, scratch);

@@ -12,6 +12,7 @@ struct cursor {
 struct executor {
     const struct schedule *schedule;
     struct executor_sink sink;
+    int64_t *proxies_free_ps; /* of each domain */
     struct cursor *cursors;
     uint32_t *arrivals;
     uint32_t *streams_left; /* of each rank; 0 until it enters */
@@ -22,12 +23,14 @@ struct executor *executor_create(const struct schedule *schedule, struct executo
 {
     const struct endpoint *totals = &schedule->endpoints[schedule->endpoint_count];
     struct executor *executor =
-        calloc(1, sizeof *executor + totals->first_stream * sizeof(struct cursor) +
+        calloc(1, sizeof *executor + schedule->domains.count * sizeof(int64_t) +
+                      totals->first_stream * sizeof(struct cursor) +
                       (totals->first_inbox + schedule->ranks) * sizeof(uint32_t));
     if (executor) {
         executor->schedule = schedule;
         executor->sink = sink;
-        executor->cursors = (struct cursor *)(executor + 1);
+        executor->proxies_free_ps = (int64_t *)(executor + 1);
+        executor->cursors = (struct cursor *)(executor->proxies_free_ps + schedule->domains.count);
         executor->arrivals = (uint32_t *)(executor->cursors + totals->first_stream);
         executor->streams_left = executor->arrivals + totals->first_inbox;
     }
@@ -50,6 +53,31 @@ static bool wait_is_over(const uint32_t *arrivals, struct wait wait, struct curs
     return true;
 }
 
+/* A transfer waits for those before it, and leaves no sooner than the last of its messages could.
+ */
+static void post_in_turn(struct executor *executor, struct transfer *transfer)
+{
+    const struct schedule *schedule = executor->schedule;
+    const struct posting *posting = &schedule->posting;
+    if (posting->post_s == 0 || transfer->from >= schedule->ranks || !executor->sink.now_ps) {
+        return;
+    }
+    int64_t *free_ps = &executor->proxies_free_ps[schedule->domains.index_of[transfer->from]];
+    int64_t now_ps = executor->sink.now_ps(executor->sink.context);
+    int64_t start_ps = MAX(*free_ps, now_ps);
+    double held_s = posting->post_s * (double)MAX(transfer->bytes, 1) / posting->message_bytes;
+    *free_ps = MIN(start_ps + s_to_ps(held_s), TIME_MAX_PS);
+    transfer->delay_ps =
+        MAX(start_ps + transfer->delay_ps, *free_ps - s_to_ps(posting->post_s)) - now_ps;
+}
+
+static double rate_cap_Bps(const struct schedule *schedule, const struct hop_costs *costs,
+                           bool feeds)
+{
+    double feed_Bps = feeds ? schedule->feed_cap_Bps * (1 + costs->padding_share) : 0;
+    return lower_cap_Bps(costs->rate_cap_Bps, feed_Bps);
+}
+
 static void emit(struct executor *executor, struct schedule_step *step)
 {
     struct transfer *transfer = &step->transfer;
@@ -59,9 +87,11 @@ static void emit(struct executor *executor, struct schedule_step *step)
                                         : &schedule->local_costs;
     bool runs_software = transfer->from < schedule->ranks && !step->streams;
     transfer->delay_ps += runs_software ? MAX(costs->delay_ps - schedule->head_start_ps, 0) : 0;
-    transfer->rate_cap_Bps = (float)(costs->rate_cap_Bps * MAX(step->bundled, 1));
+    transfer->rate_cap_Bps =
+        (float)(rate_cap_Bps(schedule, costs, step->feeds) * MAX(step->bundled, 1));
     if (costs == &schedule->network_costs) {
         transfer->fifo_bytes = (float)(schedule->fifo_bytes * MAX(step->bundled, 1));
+        post_in_turn(executor, transfer);
     }
     transfer->end_loss = (float)costs->end_loss;
     transfer->padding_bytes = (int64_t)((double)transfer->bytes * costs->padding_share);

@@ -57,6 +57,12 @@ struct closed_form {
     const char *inputs;  /* "N = 64, M = 16 GB, B = 50 GB/s, a = 2 us" */
 };
 
+enum handshake {
+    HANDSHAKE_INLINE,
+    HANDSHAKE_EAGER,
+    HANDSHAKE_RENDEZVOUS,
+};
+
 #define SCHEDULE_MAX_PHASES 8
 #define SCHEDULE_MAX_NOTES 10
 
@@ -77,6 +83,7 @@ struct schedule_facts {
     /* To size the work before a run; estimates will do. */
     double local_transfers, local_bytes, network_transfers, network_bytes;
     int64_t largest_transfer_bytes;
+    enum handshake handshake;       /* of NCCL's messages between nodes */
     uint32_t network_flows_per_nic; /* the most connections that one NIC sends on at once */
 };
 
@@ -112,6 +119,7 @@ struct executor_sink {
     void (*emit)(void *context, const struct transfer *transfer);
     /* The rank has its result and has emitted all its transfers; some may still be on their way. */
     void (*leave)(void *context, uint32_t rank);
+    int64_t (*now_ps)(void *context); /* NULL where nothing is timed */
 };
 
 /* Emits every transfer once, in no order of time. */

@@ -122,8 +122,8 @@ static void ignore_leave(void *context, uint32_t rank)
 void group_visit(const struct group *group, transfer_visitor *visit, void *context)
 {
     struct queue queue = {0};
-    struct executor *progress =
-        executor_create(group->schedule, (struct executor_sink){&queue, enqueue, ignore_leave});
+    struct executor *progress = executor_create(
+        group->schedule, (struct executor_sink){&queue, enqueue, ignore_leave, NULL});
     REQUIRE(progress);
     for (uint32_t rank = 0; rank < group->layout.count; rank++) {
         executor_enter(progress, rank);

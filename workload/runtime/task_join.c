@@ -75,6 +75,11 @@ static void leave(void *context, uint32_t member)
     op_run_task_done(collective_run->op_run, collective_run->tokens[member]);
 }
 
+static int64_t now_ps(void *collective_run)
+{
+    return op_run_now_ps(((struct collective_run *)collective_run)->op_run);
+}
+
 static void destroy(struct collective_run *collective_run)
 {
     if (collective_run) {
@@ -93,8 +98,9 @@ static bool equip(struct collective_run *collective_run)
     if (collective_run->replay.replayed) {
         return true;
     }
-    collective_run->executor = executor_create(
-        planned->schedule, (struct executor_sink){collective_run, collective_run_emit, leave});
+    collective_run->executor =
+        executor_create(planned->schedule,
+                        (struct executor_sink){collective_run, collective_run_emit, leave, now_ps});
     if (facts->reduces_in_network) {
         const struct engine *engine = collective_run->op_run->runner->engine;
         if (!switch_tree_lay(engine, &planned->comm->layout, &collective_run->switches)) {
