@@ -5,17 +5,19 @@
 #include "study/calibrate/least_squares.h"
 #include "study/validate/logs.h"
 
-/* What a calibration may simulate before it settles for less. It is work and not time, so that the
+/* What a search may simulate before it settles for less. It is work and not time, so that the
  * same logs always give the same fit. */
 #define BUDGET_HOPS 7e8
 /* A row that takes more is simulated as seldom as will do. */
 #define DEAR_ROW_HOPS 1.5e6
+/* One that takes less may be simulated for every question. */
+#define CHEAP_ROW_HOPS 4e6
 #define PROTOCOL_KEY "node.nccl.protocol"
 
 struct row_time {
     double time_s; /* 0 if the run did not complete */
     bool crosses_network;
-    struct label choice; /* NCCL's algorithm, protocol and channels */
+    struct label choice; /* NCCL's algorithm, protocol, channels and handshake */
     double error_share;  /* that the run states */
     double work_hops;
 };
@@ -37,19 +39,33 @@ struct fitted_row {
     double left_out_s; /* as predicted by a fit without it; 0 if there is none */
 };
 
-struct calibration {
-    struct logs logs;
-    const struct run_options *options;
-    struct error *error;
+/* A setting under which NCCL chooses otherwise. */
+struct habit {
+    struct setting setting;
+    const char *usual;   /* the value that it replaces */
+    const char *shunned; /* in the account of a choice that it would change */
+    const char *warning;
+};
+
+struct search {
     struct fitted_row *rows;
     size_t row_count;
     struct linear_model model; /* its rows match those */
     struct solution best;
-    double best_loss;
-    size_t nic;                /* NIC_RATE or NIC_HEADER; the other is left alone */
-    struct label own_protocol; /* the scenario's */
-    bool simple_only;          /* in its place */
-    double work_hops;          /* simulated so far */
+    double best_loss;          /* HUGE_VAL until the rows have been timed at `best` */
+    size_t nic;                /* NIC_RATE or NIC_EFFICIENCY; the other is left alone */
+    const struct habit *habit; /* NULL for none */
+    double budget_hops;        /* of `work_hops` */
+};
+
+struct calibration {
+    struct logs logs;
+    const struct run_options *options;
+    struct error *error;
+    struct search search;
+    bool takes_nic_rate;     /* no file states the links' own */
+    bool is_protocol_forced; /* by the scenario */
+    double work_hops;        /* simulated so far */
     struct memo {
         struct map indexes; /* by a hash of the row and the settings */
         struct memo_entry *entries;
@@ -63,7 +79,7 @@ struct calibration {
 
 static inline bool calibration_may_fit(const struct calibration *fit, size_t index)
 {
-    return index > NIC_HEADER || index == fit->nic;
+    return index > NIC_EFFICIENCY || index == fit->search.nic;
 }
 
 /* All that return a bool are false for an error, and once `interrupted` is set. */
@@ -85,7 +101,7 @@ void calibration_close(struct calibration *fit);
 
 /* simulate.c */
 
-/* It points into itself, and has room for the protocol and the grain's keys. */
+/* It points into itself, and has room for the habit and the grain's keys. */
 struct cost_settings {
     struct setting items[CONSTANT_COUNT + 3];
     size_t count;
@@ -110,8 +126,15 @@ bool constant_acts_on(const struct constant *constant, const struct row_time *ti
 /* slopes.c: simulates a change in each cost around the best so far. */
 bool calibration_measure_slopes(struct calibration *fit);
 
-/* search.c: lowers `best_loss`, from the scenario's costs. */
-bool calibration_search(struct calibration *fit);
+/* search.c */
+
+/* Times the rows at `best`, and goes on from there to a lower `best_loss`. */
+bool calibration_search(struct calibration *fit, int rounds);
+/* Puts back each cost that does not earn its place. */
+bool calibration_prune(struct calibration *fit);
+
+/* habits.c: leaves the search under the habit that suits the rows, if any does. */
+bool calibration_choose_habit(struct calibration *fit);
 
 /* result.c: NULL for an error. */
 json_t *calibration_result(struct calibration *fit);

@@ -6,11 +6,12 @@
 
 #define NCCL "node.nccl."
 
-/* NCCL's choice of algorithm depends on none of these but the NIC's, so time is continuous in
+/* NCCL's choice of algorithm depends on none of these but the NIC's rate, so time is continuous in
  * the rest. A link is sick at the slowdown for which validate says that a large row falls short. */
 const struct constant constants[CONSTANT_COUNT] = {
     [NIC_RATE] = {"network.rate", MEASURE_LINK_RATE, FROM_NETWORK, "", 1, 1.25},
-    [NIC_HEADER] = {"network.header", MEASURE_HEADER, FROM_NETWORK, "", 1, 1.25},
+    [NIC_EFFICIENCY] = {NCCL "network_efficiency", MEASURE_EFFICIENCY, FROM_NETWORK, TUNED, 1,
+                        1.25},
     {NCCL "p2p.network_efficiency", MEASURE_EFFICIENCY, FROM_NETWORK, EXCHANGE, 0.3, 1.5},
     {NCCL "p2p.efficiency", MEASURE_EFFICIENCY, FROM_DOMAIN, EXCHANGE, 0.3, 1.25},
     {NCCL "nvls.tree_efficiency", MEASURE_EFFICIENCY, FROM_NETWORK, "NVLS", 0.3, 1.5},
@@ -27,6 +28,12 @@ const struct constant constants[CONSTANT_COUNT] = {
     {NCCL "ll128.hop", MEASURE_LATENCY, FROM_ANY_ROW, "LL128,", 1, 10},
     {NCCL "simple.hop", MEASURE_LATENCY, FROM_ANY_ROW, "Simple,", 1, 10},
     {NCCL "p2p.post", MEASURE_LATENCY, FROM_NETWORK, EXCHANGE, 1, 10},
+    [POST] = {NCCL "proxy.post", MEASURE_LATENCY, FROM_NETWORK, TUNED, 1.5, 10},
+    {NCCL "proxy.inline_copy", MEASURE_LATENCY, FROM_NETWORK, INLINE, 1.5, 10},
+    {NCCL "proxy.poll", MEASURE_LATENCY, FROM_NETWORK, "Tree, ", 1.5, 10},
+    {NCCL "proxy.rendezvous", MEASURE_LATENCY, FROM_NETWORK, RENDEZVOUS, 1.5, 10},
+    {NCCL "proxy.fetch", MEASURE_LATENCY, FROM_NETWORK, FETCHED, 1.5, 10},
+    {NCCL "proxy.scan_rate", MEASURE_COPY_RATE, FROM_NETWORK, "LL,", 2.5, 10},
     {NCCL "p2p.channel_rate", MEASURE_COPY_RATE, FROM_NETWORK, EXCHANGE, 0.7, 1.5},
     {NCCL "fork_channel_rate", MEASURE_COPY_RATE, FROM_NETWORK, " Tree, ", 0.5, 10},
     {NCCL "tree_channel_rate", MEASURE_COPY_RATE, FROM_NETWORK, " Tree, ", 0.5, 10},
@@ -50,7 +57,6 @@ static const struct unit {
     [MEASURE_LATENCY] = {"us", 1e-6, 0, 1e5, 1e-6},
     [MEASURE_CHUNK_TIME] = {"us", 1e-6, 0, 1e5, 1e-7},
     [MEASURE_DELAY_SHARE] = {"%", 0.01, 0, 100, 1e-3},
-    [MEASURE_HEADER] = {"B", 1, 0, 4000, 4096}, /* it slows a link by its share of a packet */
     [MEASURE_LINK_RATE] = {"Gbps", 1e9 / 8, 0.01, 1e5, 0},
     [MEASURE_COPY_RATE] = {"GB/s", 1e9, 0.001, 1e5, 1 / 20e9},
     [MEASURE_EFFICIENCY] = {"%", 0.01, 1, 100, 0},
@@ -59,7 +65,7 @@ static const struct unit {
 static bool is_added(const struct constant *constant)
 {
     return constant->measure == MEASURE_LATENCY || constant->measure == MEASURE_CHUNK_TIME ||
-           constant->measure == MEASURE_DELAY_SHARE || constant->measure == MEASURE_HEADER;
+           constant->measure == MEASURE_DELAY_SHARE;
 }
 
 const json_t *value_at(const json_t *object, const char *path)
@@ -75,14 +81,12 @@ double constant_read(const struct constant *constant, const json_t *scenario)
     const json_t *value = value_at(scenario, constant->key);
     const char *text = json_is_string(value) ? json_string_value(value) : "";
     struct error unset;
-    int64_t time_ps, bytes;
+    int64_t time_ps;
     double rate_Bps;
     switch (constant->measure) {
     case MEASURE_LATENCY:
     case MEASURE_CHUNK_TIME:
         return parse_time(text, &time_ps, &unset) ? ps_to_s(time_ps) : 0;
-    case MEASURE_HEADER:
-        return parse_size(text, &bytes, &unset) ? (double)bytes : json_number_value(value);
     case MEASURE_DELAY_SHARE:
         return json_number_value(value);
     case MEASURE_EFFICIENCY:
@@ -102,8 +106,7 @@ double constant_round(const struct constant *constant, double cost)
 {
     const struct unit *unit = &units[constant->measure];
     double count = fmin(fmax(converted(constant, cost) / unit->size, unit->least), unit->most);
-    double step =
-        fmax(pow(10, floor(log10(count)) - 2), constant->measure == MEASURE_HEADER ? 1 : 0.001);
+    double step = fmax(pow(10, floor(log10(count)) - 2), 0.001);
     return converted(constant, round(count / step) * step * unit->size);
 }
 
@@ -125,7 +128,6 @@ double constant_least(const struct constant *constant, double scenario_cost)
     switch (constant->measure) {
     case MEASURE_EFFICIENCY:
         return 1;
-    case MEASURE_HEADER:
     case MEASURE_LINK_RATE:
         return scenario_cost;
     default:

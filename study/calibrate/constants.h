@@ -6,17 +6,22 @@
 
 #include "base/keys/units.h"
 
-#define CONSTANT_COUNT 30
-#define EXCHANGE "send/receive" /* in the account of NCCL's choice */
-/* Indexes. The header stands in for the rate where the fabric's file states its links' rates. */
+#define CONSTANT_COUNT 36
+/* Words in the account of NCCL's choice. A collective is either of the first two. */
+#define EXCHANGE "send/receive"
+#define TUNED "; tuned"
+#define INLINE "; inline"
+#define FETCHED "; fetched"
+#define RENDEZVOUS "; rendezvous"
+/* Indexes. */
 #define NIC_RATE 0
-#define NIC_HEADER 1
+#define NIC_EFFICIENCY 1
+#define POST 18
 
 enum measure {
     MEASURE_LATENCY,
     MEASURE_CHUNK_TIME,  /* paid again for each piece of the data */
     MEASURE_DELAY_SHARE, /* of a time that grows with the data */
-    MEASURE_HEADER,
     MEASURE_LINK_RATE,
     MEASURE_COPY_RATE,
     MEASURE_EFFICIENCY,

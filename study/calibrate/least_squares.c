@@ -15,6 +15,8 @@
 #define LEAST_EFFECT_SHARE 0.05
 /* What a constant must take off the loss to be changed, as in Akaike's criterion. */
 #define PRICE_OF_A_CONSTANT 2.0
+/* Proxies that are busy for this much of a row's time set it. */
+#define POSTING_SHARE 0.9
 
 /* The error is a share of the aim, so a row that something delayed many times over counts little.
  */
@@ -58,8 +60,8 @@ double change_loss(const struct costs *scenario, const struct costs *costs)
     return loss;
 }
 
-static double predict_s(const struct linear_model *model, const struct linear_row *row,
-                        const struct costs *costs)
+static double linear_s(const struct linear_model *model, const struct linear_row *row,
+                       const struct costs *costs)
 {
     double time_s = row->simulated_s;
     for (size_t i = 0; i < CONSTANT_COUNT; i++) {
@@ -68,11 +70,27 @@ static double predict_s(const struct linear_model *model, const struct linear_ro
     return fmax(time_s, 0.01 * row->simulated_s);
 }
 
+static bool is_posting(const struct linear_row *row, const struct costs *costs, double time_s)
+{
+    return row->posts * costs->of[POST] > POSTING_SHARE * time_s;
+}
+
+void linear_row_move(const struct linear_model *model, struct linear_row *row,
+                     const struct costs *costs, double time_s)
+{
+    row->is_posting = is_posting(row, costs, time_s);
+    row->posts = row->is_posting ? time_s / costs->of[POST] : row->posts;
+    row->simulated_s = row->is_posting ? fmin(linear_s(model, row, costs), time_s) : time_s;
+}
+
 /* Broyden's update. A latency's slope is a count of hops, which seldom changes, so the rates that
  * act on the row take most of the surprise. */
 void linear_row_learn(const struct linear_model *model, struct linear_row *row,
                       const struct costs *costs, double time_s)
 {
+    if (is_posting(row, costs, time_s)) {
+        return;
+    }
     double weights[CONSTANT_COUNT], total = 0, surprise_s = time_s - row->simulated_s;
     for (size_t i = 0; i < CONSTANT_COUNT; i++) {
         double step = costs->of[i] - model->anchor.of[i];
@@ -120,7 +138,8 @@ static int residuals(void *context, int residual_count, int count, const double 
     subset->loss = change_loss(&model->scenario, &subset->costs);
     for (size_t i = 0; i < model->row_count; i++) {
         const struct linear_row *row = &model->rows[i];
-        double time_s = predict_s(model, row, &subset->costs);
+        double time_s =
+            fmax(linear_s(model, row, &subset->costs), row->posts * subset->costs.of[POST]);
         double loss = row_loss(row, time_s);
         *values++ = copysign(sqrt(loss), time_s - row->aim_s);
         subset->loss += loss;
@@ -170,8 +189,18 @@ static void fill_effects(const struct linear_model *model, size_t index, double 
         (model->anchor.of[index] + constant_seed(&constants[index], model->scenario.of[index]));
     for (size_t i = 0; i < model->row_count; i++) {
         const struct linear_row *row = &model->rows[i];
-        effects[i] = row->is_guessed ? 0 : scale * row->slopes.of[index] / row->simulated_s;
+        double share = row->is_posting ? (index == POST) / model->anchor.of[POST]
+                                       : row->slopes.of[index] / row->simulated_s;
+        effects[i] = row->is_guessed ? 0 : scale * share;
     }
+}
+
+/* A limit that was raised has little slope left, which says nothing of what it would do if put
+ * back. */
+static bool is_held(const struct linear_model *model, size_t index)
+{
+    return model->anchor.of[index] < model->scenario.of[index] &&
+           constants[index].measure != MEASURE_LATENCY;
 }
 
 /* Gram-Schmidt, in the constants' order. */
@@ -199,13 +228,13 @@ static bool pick_determined(struct subset *subset, struct solution *solution)
             best_likeness = fmax(best_likeness, likeness);
         }
         double own_share = sqrt(dot(own, own, rows));
-        if (own_share < LEAST_EFFECT_SHARE) {
+        if (own_share < LEAST_EFFECT_SHARE && !is_held(subset->model, index)) {
             bool acts = sqrt(dot(effects, effects, rows)) >= LEAST_EFFECT_SHARE;
             solution->verdicts[index] = acts ? VERDICT_CONFOUNDED : VERDICT_UNSEEN;
             continue;
         }
         for (size_t i = 0; i < rows; i++) {
-            own[i] /= own_share;
+            own[i] /= fmax(own_share, LEAST_EFFECT_SHARE);
         }
         solution->verdicts[index] = VERDICT_CONFIRMED;
         subset->indexes[subset->count++] = index;
@@ -214,24 +243,64 @@ static bool pick_determined(struct subset *subset, struct solution *solution)
     return true;
 }
 
-bool least_squares_solve(const struct linear_model *model, struct solution *solution)
+/* Drops each constant that does not earn its price, the later ones first. */
+static bool minimise_sparingly(struct subset *subset)
 {
-    *solution = (struct solution){.costs = model->scenario};
-    struct subset subset = {.model = model, .costs = model->anchor};
-    if (!pick_determined(&subset, solution) || !minimise(&subset)) {
+    if (!minimise(subset)) {
         return false;
     }
-    for (size_t place = subset.count; place-- > 0;) {
-        struct subset fewer = subset;
+    for (size_t place = subset->count; place-- > 0;) {
+        if (is_held(subset->model, subset->indexes[place])) {
+            continue;
+        }
+        struct subset fewer = *subset;
         fewer.count--;
         for (size_t i = place; i < fewer.count; i++) {
-            fewer.indexes[i] = subset.indexes[i + 1];
+            fewer.indexes[i] = subset->indexes[i + 1];
         }
         if (!minimise(&fewer)) {
             return false;
         }
-        subset = fewer.loss <= subset.loss ? fewer : subset;
+        *subset = fewer.loss <= subset->loss ? fewer : *subset;
     }
+    return true;
+}
+
+/* The post has no slope until it sets some row's time, so it also starts from the least that would.
+ * False if there is none. */
+static bool start_posting(struct subset *subset)
+{
+    const struct linear_model *model = subset->model;
+    double *post_s = &subset->costs.of[POST];
+    *post_s = HUGE_VAL;
+    for (const struct linear_row *row = model->rows; row < model->rows + model->row_count; row++) {
+        if (row->posts > 0 && !row->is_guessed) {
+            *post_s = fmin(*post_s, row->aim_s / row->posts);
+        }
+    }
+    size_t place = 0;
+    while (place < subset->count && subset->indexes[place] != POST) {
+        place++;
+    }
+    subset->indexes[place] = POST;
+    subset->count += place == subset->count;
+    return *post_s < HUGE_VAL;
+}
+
+bool least_squares_solve(const struct linear_model *model, struct solution *solution)
+{
+    *solution = (struct solution){.costs = model->scenario};
+    struct subset subset = {.model = model, .costs = model->anchor};
+    if (!pick_determined(&subset, solution)) {
+        return false;
+    }
+    struct subset posting = subset;
+    posting.loss = HUGE_VAL;
+    if (!minimise_sparingly(&subset) ||
+        (start_posting(&posting) && !minimise_sparingly(&posting))) {
+        return false;
+    }
+    subset = posting.loss < subset.loss - PRICE_OF_A_CONSTANT ? posting : subset;
     for (size_t i = 0; i < subset.count; i++) {
         size_t index = subset.indexes[i];
         solution->costs.of[index] = constant_round(&constants[index], subset.costs.of[index]);

@@ -4,13 +4,16 @@
 
 #include "study/calibrate/constants.h"
 
-/* A row's time is `simulated_s` at the anchor, and moves by `slopes` with each cost. */
+/* A row's time is `simulated_s` at the anchor, and moves by `slopes` with each cost, unless its
+ * proxies take longer. */
 struct linear_row {
     double aim_s;    /* 0 if there is none */
     bool is_guessed; /* the aim comes from the rows around it */
     double weight;
     double simulated_s;
     struct costs slopes;
+    double posts;    /* that its busiest proxy makes in turn */
+    bool is_posting; /* those set its time at the anchor, so its slopes are from an earlier one */
     bool acts[CONSTANT_COUNT]; /* it may, even where its slope is 0 */
     bool left_out;
 };
@@ -41,6 +44,10 @@ struct solution {
 /* Corrects the row's slopes to agree with its simulated time at other costs. */
 void linear_row_learn(const struct linear_model *model, struct linear_row *row,
                       const struct costs *costs, double time_s);
+
+/* Moves the row to the next anchor. */
+void linear_row_move(const struct linear_model *model, struct linear_row *row,
+                     const struct costs *costs, double time_s);
 
 /* False if memory runs out. */
 bool least_squares_solve(const struct linear_model *model, struct solution *solution);

@@ -20,7 +20,7 @@ static void warn_if_sick(struct calibration *fit)
     bool blamed = false;
     for (size_t i = 0; i < CONSTANT_COUNT; i++) {
         const struct constant *constant = &constants[i];
-        double before = fit->model.scenario.of[i], after = fit->best.costs.of[i];
+        double before = fit->search.model.scenario.of[i], after = fit->search.best.costs.of[i];
         struct label given = constant_text(constant, before),
                      found = constant_text(constant, after);
         /* A time of 0 is no claim about hardware. */
@@ -53,9 +53,9 @@ static void add_constant(struct calibration *fit, size_t index, const struct jso
                                            [VERDICT_CONFIRMED] = "confirmed",
                                            [VERDICT_FITTED] = "fitted"};
     const struct constant *constant = &constants[index];
-    enum verdict verdict = fit->best.verdicts[index];
-    struct label before = constant_text(constant, fit->model.scenario.of[index]);
-    struct label after = constant_text(constant, fit->best.costs.of[index]);
+    enum verdict verdict = fit->search.best.verdicts[index];
+    struct label before = constant_text(constant, fit->search.model.scenario.of[index]);
+    struct label after = constant_text(constant, fit->search.best.costs.of[index]);
     struct json_sink row = sink_row(result, "constants");
     struct findings out = sink_findings(&row);
     found_text(&out, "key", constant->key);
@@ -63,20 +63,18 @@ static void add_constant(struct calibration *fit, size_t index, const struct jso
     found_text(&out, "before", before.text[0] ? before.text : NULL);
     found_text(&out, "after", after.text[0] ? after.text : NULL);
     found_text(&out, "confounded_with",
-               verdict == VERDICT_CONFOUNDED ? constants[fit->best.alike[index]].key : NULL);
+               verdict == VERDICT_CONFOUNDED ? constants[fit->search.best.alike[index]].key : NULL);
 }
 
-static void add_protocol(struct calibration *fit, const struct json_sink *result)
+static void add_habit(struct calibration *fit, const struct json_sink *result)
 {
     struct json_sink row = sink_row(result, "constants");
     struct findings out = sink_findings(&row);
-    found_text(&out, "key", PROTOCOL_KEY);
+    found_text(&out, "key", fit->search.habit->setting.key);
     found_text(&out, "status", "fitted");
-    found_text(&out, "before", fit->own_protocol.text);
-    found_text(&out, "after", "simple");
-    warn(&fit->logs.warnings,
-         "the logs fit best with NCCL held to its Simple protocol, as some network plug-ins hold "
-         "it; if that is not meant, look for NCCL_PROTO in the job's environment");
+    found_text(&out, "before", fit->search.habit->usual);
+    found_text(&out, "after", fit->search.habit->setting.value);
+    warn(&fit->logs.warnings, "the logs fit best with NCCL %s", fit->search.habit->warning);
 }
 
 struct errors {
@@ -100,7 +98,8 @@ static void add_time(const struct findings *out, struct errors *errors, double t
 static void add_rows(struct calibration *fit, struct json_sink *result)
 {
     struct errors errors[] = {{.name = "before"}, {.name = "after"}, {.name = "left_out"}};
-    for (const struct fitted_row *row = fit->rows; row < fit->rows + fit->row_count; row++) {
+    for (const struct fitted_row *row = fit->search.rows;
+         row < fit->search.rows + fit->search.row_count; row++) {
         if (row->is_between) {
             continue;
         }
@@ -156,7 +155,7 @@ static bool give_workload(const struct calibration *fit, struct document *docume
 json_t *calibration_result(struct calibration *fit)
 {
     struct cost_settings settings;
-    calibration_settings(fit, &fit->best.costs, &settings);
+    calibration_settings(fit, &fit->search.best.costs, &settings);
     struct document *fitted = document_copy(fit->logs.document, fit->error);
     bool ok = fitted != NULL;
     for (size_t i = 0; ok && i < settings.count; i++) {
@@ -179,8 +178,8 @@ json_t *calibration_result(struct calibration *fit)
         }
     }
     warn_if_sick(fit);
-    if (fit->simple_only) {
-        add_protocol(fit, &result);
+    if (fit->search.habit) {
+        add_habit(fit, &result);
     }
     add_rows(fit, &result);
     sink_append_lines(&result, "warnings", &fit->logs.warnings);

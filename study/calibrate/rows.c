@@ -23,12 +23,16 @@ static bool read_costs(struct calibration *fit)
     json_t *scenario = ok ? scenario_to_json(study.scenario) : NULL;
     ok = ok && (scenario || FAIL_MEMORY(fit->error));
     for (size_t i = 0; ok && i < CONSTANT_COUNT; i++) {
-        fit->model.scenario.of[i] = constant_read(&constants[i], scenario);
+        fit->search.model.scenario.of[i] = constant_read(&constants[i], scenario);
+        fit->search.model.least.of[i] =
+            constant_least(&constants[i], fit->search.model.scenario.of[i]);
     }
-    fit->best.costs = fit->model.scenario;
-    fit->nic = ok && !study.fabric->taken.rate[MEDIUM_NETWORK] ? NIC_HEADER : NIC_RATE;
+    fit->search.best.costs = fit->search.model.scenario;
+    fit->search.best_loss = HUGE_VAL;
+    fit->search.nic = NIC_EFFICIENCY;
+    fit->takes_nic_rate = ok && study.fabric->taken.rate[MEDIUM_NETWORK];
     const json_t *protocol = value_at(scenario, PROTOCOL_KEY);
-    fit->own_protocol = label_printf("%s", protocol ? json_string_value(protocol) : "auto");
+    fit->is_protocol_forced = protocol && strcmp(json_string_value(protocol), "auto") != 0;
     json_decref(scenario);
     logs_release(&study);
     return ok;
@@ -57,8 +61,8 @@ bool calibration_open(struct calibration *fit, const char *const *paths, size_t 
 
 void calibration_close(struct calibration *fit)
 {
-    free(fit->rows);
-    free(fit->model.rows);
+    free(fit->search.rows);
+    free(fit->search.model.rows);
     map_free(&fit->memo.indexes);
     free(fit->memo.entries);
     logs_free(&fit->logs);
@@ -93,9 +97,9 @@ static bool fill_gaps(struct calibration *fit)
     logs->rows = rows;
     logs->count = count;
     logs->capacity = capacity;
-    fit->rows = calloc(capacity, sizeof *fit->rows);
-    fit->model.rows = calloc(capacity, sizeof *fit->model.rows);
-    return (fit->rows && fit->model.rows) || FAIL_MEMORY(fit->error);
+    fit->search.rows = calloc(capacity, sizeof *fit->search.rows);
+    fit->search.model.rows = calloc(capacity, sizeof *fit->search.model.rows);
+    return (fit->search.rows && fit->search.model.rows) || FAIL_MEMORY(fit->error);
 }
 
 static bool is_dear(const struct fitted_row *row)
@@ -106,10 +110,11 @@ static bool is_dear(const struct fitted_row *row)
 /* Times the logged rows, or else the sizes between them that are cheap enough. */
 static bool time_as_given(struct calibration *fit, bool between)
 {
-    const struct costs *given = &fit->model.scenario;
+    const struct costs *given = &fit->search.model.scenario;
     for (int taking = 0; taking < 2; taking++) {
-        const struct fitted_row *logged = fit->rows;
-        for (struct fitted_row *row = fit->rows; row < fit->rows + fit->logs.count; row++) {
+        const struct fitted_row *logged = fit->search.rows;
+        for (struct fitted_row *row = fit->search.rows; row < fit->search.rows + fit->logs.count;
+             row++) {
             logged = row->is_between ? logged : row;
             if (row->is_between != between || (between && is_dear(logged))) {
                 continue;
@@ -139,15 +144,16 @@ static struct fitted_row at_other_grain(struct fitted_row row)
 
 static bool choose_grains(struct calibration *fit)
 {
-    const struct costs *given = &fit->model.scenario;
-    for (size_t i = 0; i < fit->row_count; i++) {
-        struct fitted_row other = at_other_grain(fit->rows[i]);
+    const struct costs *given = &fit->search.model.scenario;
+    for (size_t i = 0; i < fit->search.row_count; i++) {
+        struct fitted_row other = at_other_grain(fit->search.rows[i]);
         calibration_ask(fit, &other, given);
     }
     if (!calibration_run(fit, 0.02)) {
         return false;
     }
-    for (struct fitted_row *row = fit->rows; row < fit->rows + fit->row_count; row++) {
+    for (struct fitted_row *row = fit->search.rows; row < fit->search.rows + fit->search.row_count;
+         row++) {
         struct fitted_row other = at_other_grain(*row);
         if (!calibration_time(fit, &other, given, &other.best)) {
             return false;
@@ -171,7 +177,8 @@ static struct fitted_row as_fluid(const struct fitted_row *row)
 
 bool calibration_rescale(struct calibration *fit, const struct costs *costs)
 {
-    for (const struct fitted_row *row = fit->rows; row < fit->rows + fit->row_count; row++) {
+    for (const struct fitted_row *row = fit->search.rows;
+         row < fit->search.rows + fit->search.row_count; row++) {
         struct fitted_row fluid = as_fluid(row);
         if (row->scale != 1) {
             calibration_ask(fit, &fluid, costs);
@@ -180,7 +187,8 @@ bool calibration_rescale(struct calibration *fit, const struct costs *costs)
     if (!calibration_run(fit, 0.1)) {
         return false;
     }
-    for (struct fitted_row *row = fit->rows; row < fit->rows + fit->row_count; row++) {
+    for (struct fitted_row *row = fit->search.rows; row < fit->search.rows + fit->search.row_count;
+         row++) {
         struct fitted_row fluid = as_fluid(row);
         struct row_time trains;
         if (row->scale == 1) {
@@ -212,25 +220,25 @@ bool calibration_take_rows(struct calibration *fit)
     }
     const struct logs *logs = &fit->logs;
     for (size_t i = 0; i < logs->count; i++) {
-        fit->rows[i] = (struct fitted_row){&logs->rows[i], logs->rows[i].logged.time_s == 0,
-                                           first_grain(&logs->rows[i]), .scale = 1};
+        fit->search.rows[i] = (struct fitted_row){&logs->rows[i], logs->rows[i].logged.time_s == 0,
+                                                  first_grain(&logs->rows[i]), .scale = 1};
     }
     if (!time_as_given(fit, false) || !time_as_given(fit, true)) {
         return false;
     }
     size_t logged_count = 0;
     for (size_t i = 0; i < logs->count; i++) {
-        struct fitted_row row = fit->rows[i];
+        struct fitted_row row = fit->search.rows[i];
         row.before_s = row.best.time_s;
         if (row.before_s > 0) {
-            fit->rows[fit->row_count++] = row;
+            fit->search.rows[fit->search.row_count++] = row;
             logged_count += !row.is_between;
         } else if (!row.is_between) {
             warn(&fit->logs.warnings, "%s:%zu: the simulation ends early, so the row is not fitted",
                  row.measured->path, row.measured->logged.line);
         }
     }
-    fit->model.row_count = fit->row_count;
+    fit->search.model.row_count = fit->search.row_count;
     calibration_aim(fit);
     return logged_count ? choose_grains(fit)
                         : FAIL_LINE(fit->error, logs->rows->path, logs->rows->logged.line,
@@ -239,7 +247,7 @@ bool calibration_take_rows(struct calibration *fit)
 
 static bool is_known(const struct calibration *fit, size_t index)
 {
-    return !fit->rows[index].is_between && !fit->model.rows[index].left_out;
+    return !fit->search.rows[index].is_between && !fit->search.model.rows[index].left_out;
 }
 
 /* On the line through the nearest known rows, which is a latency and a rate; 0 if none are near. */
@@ -249,11 +257,12 @@ static double time_between(const struct calibration *fit, size_t index)
     while (below > 0 && !is_known(fit, below)) {
         below--;
     }
-    while (above + 1 < fit->row_count && !is_known(fit, above)) {
+    while (above + 1 < fit->search.row_count && !is_known(fit, above)) {
         above++;
     }
-    const struct measured_row *low = fit->rows[below].measured, *high = fit->rows[above].measured;
-    const struct measured_row *row = fit->rows[index].measured;
+    const struct measured_row *low = fit->search.rows[below].measured,
+                              *high = fit->search.rows[above].measured;
+    const struct measured_row *row = fit->search.rows[index].measured;
     if (!is_known(fit, below) || !is_known(fit, above) || !are_near(low, high) ||
         !are_near(low, row) || !are_near(row, high)) {
         return 0;
@@ -265,20 +274,21 @@ static double time_between(const struct calibration *fit, size_t index)
 
 void calibration_aim(struct calibration *fit)
 {
-    for (size_t i = 0; i < fit->row_count; i++) {
-        struct linear_row *row = &fit->model.rows[i];
+    for (size_t i = 0; i < fit->search.row_count; i++) {
+        struct linear_row *row = &fit->search.model.rows[i];
         row->is_guessed = !is_known(fit, i);
-        bool is_large = (double)fit->rows[i].measured->logged.size_bytes >= LARGE_BYTES;
+        bool is_large = (double)fit->search.rows[i].measured->logged.size_bytes >= LARGE_BYTES;
         row->weight = (row->is_guessed ? GUESSED_WEIGHT : 1) * (is_large ? LARGE_WEIGHT : 1);
-        row->aim_s = row->is_guessed ? time_between(fit, i) : fit->rows[i].measured->logged.time_s;
+        row->aim_s =
+            row->is_guessed ? time_between(fit, i) : fit->search.rows[i].measured->logged.time_s;
     }
 }
 
 const struct fitted_row *calibration_largest(const struct calibration *fit, bool on_network)
 {
     const struct fitted_row *largest = NULL;
-    for (size_t i = 0; i < fit->row_count; i++) {
-        const struct fitted_row *row = &fit->rows[i];
+    for (size_t i = 0; i < fit->search.row_count; i++) {
+        const struct fitted_row *row = &fit->search.rows[i];
         if (!row->is_between && (row->best.crosses_network || !on_network) &&
             (!largest || row->measured->logged.size_bytes > largest->measured->logged.size_bytes)) {
             largest = row;

@@ -6,93 +6,98 @@
 #include <math.h>
 #include <string.h>
 
-#define MOST_ROUNDS 4
 #define TRIALS_A_ROUND 5
 /* A large row that is off by more, as a logarithm, puts the NIC's rate in doubt. */
 #define FAR_OFF 0.15
+#define TREE_FAR_OFF 0.5 /* a tree has limits of its own */
+#define MOST_APPROACHES 5
 
 static void keep_trial(struct calibration *fit, const struct solution *solution, double loss)
 {
-    fit->best = *solution;
-    fit->best_loss = loss;
-    fit->model.anchor = solution->costs;
-    for (size_t i = 0; i < fit->row_count; i++) {
-        fit->rows[i].best = fit->rows[i].trial;
-        fit->model.rows[i].simulated_s = fit->rows[i].best.time_s;
+    fit->search.best = *solution;
+    fit->search.best_loss = loss;
+    for (size_t i = 0; i < fit->search.row_count; i++) {
+        struct fitted_row *row = &fit->search.rows[i];
+        if (strcmp(row->trial.choice.text, row->best.choice.text) != 0) {
+            fit->search.model.rows[i].posts = 0;
+        }
+        row->best = row->trial;
+        linear_row_move(&fit->search.model, &fit->search.model.rows[i], &solution->costs,
+                        row->best.time_s);
     }
+    fit->search.model.anchor = solution->costs;
 }
 
 /* Simulates the rows, and makes the solution the best if it is. */
 static bool try_solution(struct calibration *fit, const struct solution *solution)
 {
-    double loss = change_loss(&fit->model.scenario, &solution->costs);
-    for (size_t i = 0; i < fit->row_count; i++) {
-        calibration_ask(fit, &fit->rows[i], &solution->costs);
+    double loss = change_loss(&fit->search.model.scenario, &solution->costs);
+    for (size_t i = 0; i < fit->search.row_count; i++) {
+        calibration_ask(fit, &fit->search.rows[i], &solution->costs);
     }
     if (!calibration_run(fit, 0.03)) {
         return false;
     }
-    for (size_t i = 0; i < fit->row_count; i++) {
-        struct fitted_row *row = &fit->rows[i];
-        struct linear_row *linear = &fit->model.rows[i];
+    for (size_t i = 0; i < fit->search.row_count; i++) {
+        struct fitted_row *row = &fit->search.rows[i];
+        struct linear_row *linear = &fit->search.model.rows[i];
         if (!calibration_time(fit, row, &solution->costs, &row->trial)) {
             return false;
         }
         if (row->trial.time_s == 0) {
             return true;
         }
-        if (fit->best_loss < HUGE_VAL &&
+        if (fit->search.best_loss < HUGE_VAL &&
             strcmp(row->trial.choice.text, row->best.choice.text) == 0) {
-            linear_row_learn(&fit->model, linear, &solution->costs, row->trial.time_s);
+            linear_row_learn(&fit->search.model, linear, &solution->costs, row->trial.time_s);
         }
         loss += row_loss(linear, row->trial.time_s);
     }
-    if (loss < fit->best_loss) {
+    if (loss < fit->search.best_loss) {
         keep_trial(fit, solution, loss);
     }
     return true;
 }
 
-/* Makes the solution the best whatever its loss, if its rows complete. */
-static bool start_from(struct calibration *fit, const struct solution *solution)
-{
-    double loss = fit->best_loss;
-    fit->best_loss = HUGE_VAL;
-    bool ok = try_solution(fit, solution);
-    fit->best_loss = fit->best_loss < HUGE_VAL ? fit->best_loss : loss;
-    return ok;
-}
-
 /* NCCL chooses by the NIC's rate, and a rate that is far off may not even bind, so slopes taken
- * there mislead. The largest row first brings it near, by its slowdown alone. */
-static bool approach_nic_rate(struct calibration *fit)
+ * there mislead. The largest row first brings it near, by its slowdown alone. A rate that is near
+ * already is kept, with NCCL's choices, and the efficiency is fitted in its place. */
+static bool approach_nic_rate(struct calibration *fit, struct solution *start)
 {
     const struct fitted_row *largest = calibration_largest(fit, true);
-    if (fit->nic != NIC_RATE || !largest ||
+    if (!fit->takes_nic_rate || fit->search.nic == NIC_RATE || !largest ||
         (double)largest->measured->logged.size_bytes < LARGE_BYTES) {
         return true;
     }
-    double measured_s = largest->measured->logged.time_s;
-    struct solution solution = fit->best;
-    double *cost = &solution.costs.of[NIC_RATE];
-    struct row_time time = largest->best;
-    for (int step = 0; step < 5 && fabs(log(measured_s / time.time_s)) > FAR_OFF; step++) {
-        *cost = constant_round(&constants[NIC_RATE], *cost * measured_s / time.time_s);
-        if (!calibration_time(fit, largest, &solution.costs, &time)) {
+    struct costs costs = start->costs;
+    costs.of[NIC_EFFICIENCY] = fit->search.model.scenario.of[NIC_EFFICIENCY];
+    int step = 0;
+    for (;; step++) {
+        struct row_time time;
+        if (!calibration_time(fit, largest, &costs, &time)) {
             return false;
         }
-        if (time.time_s == 0) {
+        if (time.time_s == 0 || step > MOST_APPROACHES) {
             return true;
         }
+        double slowdown = largest->measured->logged.time_s / time.time_s;
+        bool excuses = step == 0 && slowdown > 1 && strstr(time.choice.text, " Tree, ");
+        if (fabs(log(slowdown)) <= (excuses ? TREE_FAR_OFF : FAR_OFF)) {
+            break;
+        }
+        costs.of[NIC_RATE] = constant_round(&constants[NIC_RATE], costs.of[NIC_RATE] * slowdown);
     }
-    if (*cost == fit->best.costs.of[NIC_RATE] || fabs(log(measured_s / time.time_s)) > FAR_OFF) {
+    if (step == 0) {
         return true;
     }
     /* Only such a gap shows the links to be faster than the scenario says. */
-    fit->model.least.of[NIC_RATE] *= *cost > fit->model.scenario.of[NIC_RATE];
-    solution.verdicts[NIC_RATE] = VERDICT_FITTED;
+    fit->search.model.least.of[NIC_RATE] *=
+        costs.of[NIC_RATE] > fit->search.model.scenario.of[NIC_RATE];
+    fit->search.nic = NIC_RATE;
+    start->costs = costs;
+    start->verdicts[NIC_RATE] = VERDICT_FITTED;
     /* How far trains are from fluid depends on what holds the flows up. */
-    return calibration_rescale(fit, &solution.costs) && start_from(fit, &solution);
+    return calibration_rescale(fit, &costs);
 }
 
 /* What the rows determine is known better from newer slopes, even if no cost then moves. */
@@ -100,32 +105,32 @@ static void take_verdicts(struct calibration *fit, const struct solution *soluti
 {
     for (size_t i = 0; i < CONSTANT_COUNT; i++) {
         enum verdict verdict = solution->verdicts[i];
-        bool moved = fit->best.costs.of[i] != fit->model.scenario.of[i];
-        fit->best.verdicts[i] = moved                       ? VERDICT_FITTED
-                                : verdict == VERDICT_FITTED ? VERDICT_CONFIRMED
-                                                            : verdict;
-        fit->best.alike[i] = solution->alike[i];
+        bool moved = fit->search.best.costs.of[i] != fit->search.model.scenario.of[i];
+        fit->search.best.verdicts[i] = moved                       ? VERDICT_FITTED
+                                       : verdict == VERDICT_FITTED ? VERDICT_CONFIRMED
+                                                                   : verdict;
+        fit->search.best.alike[i] = solution->alike[i];
     }
 }
 
 static bool can_afford(const struct calibration *fit, double hops)
 {
-    return fit->work_hops + hops <= BUDGET_HOPS;
+    return fit->work_hops + hops <= fit->search.budget_hops;
 }
 
 /* Of simulating every row once. */
 static double pass_hops(const struct calibration *fit)
 {
     double hops = 0;
-    for (size_t i = 0; i < fit->row_count; i++) {
-        hops += fit->rows[i].best.work_hops;
+    for (size_t i = 0; i < fit->search.row_count; i++) {
+        hops += fit->search.rows[i].best.work_hops;
     }
     return hops;
 }
 
 static bool gained_since(const struct calibration *fit, double loss)
 {
-    return fit->best_loss < 0.97 * loss - 0.5;
+    return fit->search.best_loss < 0.97 * loss - 0.5;
 }
 
 static bool run_round(struct calibration *fit)
@@ -133,14 +138,14 @@ static bool run_round(struct calibration *fit)
     if (!calibration_measure_slopes(fit)) {
         return false;
     }
-    double first_loss = fit->best_loss;
-    fit->model.reach = 2;
+    double first_loss = fit->search.best_loss;
+    fit->search.model.reach = 2;
     for (int trial = 0; trial < TRIALS_A_ROUND; trial++) {
         struct solution solution;
-        if (!least_squares_solve(&fit->model, &solution)) {
+        if (!least_squares_solve(&fit->search.model, &solution)) {
             return FAIL_MEMORY(fit->error);
         }
-        double loss = fit->best_loss;
+        double loss = fit->search.best_loss;
         bool promises = solution.loss < 0.98 * loss - 0.5;
         if (promises && !try_solution(fit, &solution)) {
             return false;
@@ -149,15 +154,15 @@ static bool run_round(struct calibration *fit)
         if (!promises || (gained_since(fit, first_loss) && !can_afford(fit, pass_hops(fit)))) {
             break;
         }
-        fit->model.reach /= fit->best_loss < loss ? 1 : 2;
+        fit->search.model.reach /= fit->search.best_loss < loss ? 1 : 2;
     }
     return true;
 }
 
-static bool run_rounds(struct calibration *fit)
+static bool run_rounds(struct calibration *fit, int rounds)
 {
-    for (int round = 0; round < MOST_ROUNDS; round++) {
-        double loss = fit->best_loss, hops = fit->work_hops;
+    for (int round = 0; round < rounds; round++) {
+        double loss = fit->search.best_loss, hops = fit->work_hops;
         if (!run_round(fit)) {
             return false;
         }
@@ -169,27 +174,25 @@ static bool run_rounds(struct calibration *fit)
 }
 
 /* The slopes can credit a cost with what another did, so each must earn its place in simulation. */
-static bool prune(struct calibration *fit)
+bool calibration_prune(struct calibration *fit)
 {
-    for (size_t i = CONSTANT_COUNT; i-- > 0 && can_afford(fit, pass_hops(fit));) {
-        struct solution solution = fit->best;
-        solution.costs.of[i] = fit->model.scenario.of[i];
+    for (size_t i = CONSTANT_COUNT;
+         i-- > 0 && fit->search.best_loss < HUGE_VAL && can_afford(fit, pass_hops(fit));) {
+        struct solution solution = fit->search.best;
+        solution.costs.of[i] = fit->search.model.scenario.of[i];
         solution.verdicts[i] = VERDICT_CONFIRMED;
-        if (solution.costs.of[i] != fit->best.costs.of[i] && !try_solution(fit, &solution)) {
+        if (solution.costs.of[i] != fit->search.best.costs.of[i] && !try_solution(fit, &solution)) {
             return false;
         }
     }
     return true;
 }
 
-bool calibration_search(struct calibration *fit)
+bool calibration_search(struct calibration *fit, int rounds)
 {
-    fit->best = (struct solution){.costs = fit->model.scenario};
-    fit->best_loss = HUGE_VAL;
-    for (size_t i = 0; i < CONSTANT_COUNT; i++) {
-        fit->model.least.of[i] = constant_least(&constants[i], fit->model.scenario.of[i]);
-    }
-    struct solution given = fit->best;
-    return try_solution(fit, &given) && (fit->best_loss == HUGE_VAL ||
-                                         (approach_nic_rate(fit) && run_rounds(fit) && prune(fit)));
+    struct solution start = fit->search.best;
+    fit->search.best_loss = HUGE_VAL;
+    fit->search.budget_hops = fit->work_hops + BUDGET_HOPS;
+    return approach_nic_rate(fit, &start) && try_solution(fit, &start) &&
+           (fit->search.best_loss == HUGE_VAL || run_rounds(fit, rounds));
 }

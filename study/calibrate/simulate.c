@@ -28,11 +28,11 @@ void calibration_settings(const struct calibration *fit, const struct costs *cos
                           struct cost_settings *settings)
 {
     settings->count = 0;
-    if (fit->simple_only) {
-        settings->items[settings->count++] = (struct setting){PROTOCOL_KEY, "simple"};
+    if (fit->search.habit) {
+        settings->items[settings->count++] = fit->search.habit->setting;
     }
     for (size_t i = 0; i < CONSTANT_COUNT; i++) {
-        if (costs->of[i] != fit->model.scenario.of[i]) {
+        if (costs->of[i] != fit->search.model.scenario.of[i]) {
             settings->values[i] = constant_text(&constants[i], costs->of[i]);
             settings->items[settings->count++] =
                 (struct setting){constants[i].key, settings->values[i].text};
@@ -51,11 +51,12 @@ bool constant_acts_on(const struct constant *constant, const struct row_time *ti
 static uint64_t run_identity(const struct calibration *fit, const struct fitted_row *row,
                              const struct costs *costs)
 {
-    bool knows_choice = row->best.time_s > 0 && costs->of[fit->nic] == fit->best.costs.of[fit->nic];
+    bool knows_choice =
+        row->best.time_s > 0 && costs->of[NIC_RATE] == fit->search.best.costs.of[NIC_RATE];
     uint64_t identity = hash_add(row_identity(row->measured), row->grain);
-    identity = hash_add(identity, fit->simple_only);
+    identity = hash_text(identity, fit->search.habit ? fit->search.habit->setting.key : "");
     for (size_t i = 0; i < CONSTANT_COUNT; i++) {
-        if (costs->of[i] != fit->model.scenario.of[i] &&
+        if (costs->of[i] != fit->search.model.scenario.of[i] &&
             (!knows_choice || constant_acts_on(&constants[i], &row->best))) {
             struct label value = constant_text(&constants[i], costs->of[i]);
             identity = hash_text(hash_add(identity, i), value.text);
@@ -109,6 +110,10 @@ static bool tell_batch(void *context, double share_done)
     return !fit->interrupted;
 }
 
+static const char *const handshakes[] = {[HANDSHAKE_INLINE] = INLINE,
+                                         [HANDSHAKE_EAGER] = FETCHED,
+                                         [HANDSHAKE_RENDEZVOUS] = FETCHED RENDEZVOUS};
+
 static bool inspect(void *job, struct study *study, const struct runner *runner,
                     struct error *error)
 {
@@ -116,9 +121,13 @@ static bool inspect(void *job, struct study *study, const struct runner *runner,
     (void)error;
     struct row_time *time = &((struct job *)job)->entry->time;
     const struct planned_collective *collective = study->workload->plans->comparison.collective;
-    const char *detail = collective ? schedule_facts(collective->schedule)->detail : NULL;
-    /* The space lets a constant name Tree without NVLSTree. */
-    time->choice = detail ? label_printf(" %s", detail) : (struct label){0};
+    const struct schedule_facts *facts = collective ? schedule_facts(collective->schedule) : NULL;
+    if (facts && facts->detail) {
+        /* The space lets a constant name Tree without NVLSTree. */
+        time->choice =
+            label_printf(" %s%s%s", facts->detail, strstr(facts->detail, EXCHANGE) ? "" : TUNED,
+                         handshakes[facts->handshake]);
+    }
     time->crosses_network = study->work.network_bytes > 0;
     time->work_hops = SETUP_HOPS + PORT_HOPS * (double)port_count(study->fabric) +
                       TRANSFER_HOPS * study_transfers(study);

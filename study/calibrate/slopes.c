@@ -6,11 +6,15 @@
 #include <string.h>
 
 #define ATTEMPTS 3
+/* At this, the proxies set the time of any row that they serve. */
+#define FAR_POST_S 1e-3
+/* A logged row that takes less gets slopes of its own. */
+#define SLIGHT_ROW_HOPS 3e5
 
 /* Two rows under one choice of NCCL's, of which the second is no smaller, have the same slopes if
  * they take as long. If they take as long for each byte, those of all but latencies grow with the
- * time, and for a dear row they are taken to grow with its size. Returns that growth, or 0 if the
- * second row needs slopes of its own. */
+ * time; a size that the log skips is taken to do so too, and a dear row to grow with its size.
+ * Returns that growth, or 0 if the second row needs slopes of its own. */
 static double slope_scale(const struct fitted_row *first, const struct fitted_row *second)
 {
     const struct nccl_row *one = &first->measured->logged, *other = &second->measured->logged;
@@ -22,7 +26,8 @@ static double slope_scale(const struct fitted_row *first, const struct fitted_ro
     }
     double sizes = (double)other->size_bytes / (double)one->size_bytes;
     double times = second->best.time_s / first->best.time_s;
-    if (times < 1.02 || times > 0.8 * sizes) {
+    bool is_alike = times < 1.02 || times > 0.8 * sizes;
+    if (second->is_between || (is_alike && second->best.work_hops > SLIGHT_ROW_HOPS)) {
         return times;
     }
     return second->best.work_hops > DEAR_ROW_HOPS ? sizes : 0;
@@ -31,9 +36,9 @@ static double slope_scale(const struct fitted_row *first, const struct fitted_ro
 static bool has_evidence(const struct calibration *fit, size_t index, bool network_binds)
 {
     const struct constant *constant = &constants[index];
-    for (size_t i = 0; calibration_may_fit(fit, index) && i < fit->row_count; i++) {
-        const struct row_time *time = &fit->rows[i].best;
-        if (!fit->rows[i].is_between && constant_acts_on(constant, time) &&
+    for (size_t i = 0; calibration_may_fit(fit, index) && i < fit->search.row_count; i++) {
+        const struct row_time *time = &fit->search.rows[i].best;
+        if (!fit->search.rows[i].is_between && constant_acts_on(constant, time) &&
             (constant->evidence != FROM_DOMAIN || !time->crosses_network || !network_binds)) {
             return true;
         }
@@ -46,9 +51,11 @@ static bool has_evidence(const struct calibration *fit, size_t index, bool netwo
 static struct costs stepped(const struct calibration *fit, size_t index, size_t attempt)
 {
     const struct constant *constant = &constants[index];
-    const double steps[ATTEMPTS] = {constant->measure == MEASURE_COPY_RATE ? 3 : 0.4, 0.03, -0.03};
-    struct costs costs = fit->best.costs;
-    double scale = costs.of[index] + constant_seed(constant, fit->model.scenario.of[index]);
+    bool may_idle = constant->measure == MEASURE_COPY_RATE &&
+                    fit->search.best.costs.of[index] == fit->search.model.scenario.of[index];
+    const double steps[ATTEMPTS] = {may_idle ? 3 : 0.4, 0.03, -0.03};
+    struct costs costs = fit->search.best.costs;
+    double scale = costs.of[index] + constant_seed(constant, fit->search.model.scenario.of[index]);
     costs.of[index] = constant_round(constant, costs.of[index] + steps[attempt] * scale);
     return costs;
 }
@@ -56,7 +63,7 @@ static struct costs stepped(const struct calibration *fit, size_t index, size_t 
 static bool measure(struct calibration *fit, const struct fitted_row *row, size_t index,
                     double *slope)
 {
-    double cost = fit->best.costs.of[index];
+    double cost = fit->search.best.costs.of[index];
     for (size_t i = 0; i < ATTEMPTS; i++) {
         struct costs costs = stepped(fit, index, i);
         struct row_time time;
@@ -82,9 +89,8 @@ static bool measure(struct calibration *fit, const struct fitted_row *row, size_
 /* Some row spends much of its time on the cost. */
 static bool binds(const struct linear_model *model, size_t index)
 {
-    double seed = index == NIC_HEADER ? constant_seed(&constants[index], 0) : 0;
     for (const struct linear_row *row = model->rows; row < model->rows + model->row_count; row++) {
-        if (row->slopes.of[index] * (model->anchor.of[index] + seed) > 0.4 * row->simulated_s) {
+        if (row->slopes.of[index] * model->anchor.of[index] > 0.4 * row->simulated_s) {
             return true;
         }
     }
@@ -102,13 +108,16 @@ static void spare_idle_nic(struct linear_model *model, size_t nic)
     }
 }
 
-/* Each row's nearest earlier one whose slopes it can take, or else itself. */
+/* Each row's nearest earlier one whose slopes it can take, or else itself. One whose proxies hide
+ * its slopes gets SIZE_MAX. */
 static void find_likes(const struct calibration *fit, size_t *likes)
 {
-    for (size_t i = 0; i < fit->row_count; i++) {
-        likes[i] = i;
+    for (size_t i = 0; i < fit->search.row_count; i++) {
+        likes[i] = fit->search.model.rows[i].is_posting ? SIZE_MAX : i;
         for (size_t k = i; likes[i] == i && k-- > 0;) {
-            likes[i] = likes[k] == k && slope_scale(&fit->rows[k], &fit->rows[i]) > 0 ? k : i;
+            likes[i] = likes[k] == k && slope_scale(&fit->search.rows[k], &fit->search.rows[i]) > 0
+                           ? k
+                           : i;
         }
     }
 }
@@ -117,17 +126,49 @@ static bool measure_constant(struct calibration *fit, const size_t *likes, size_
                              bool wanted)
 {
     const struct constant *constant = &constants[index];
-    for (size_t i = 0; i < fit->row_count; i++) {
-        const struct fitted_row *row = &fit->rows[i];
-        struct linear_row *linear = &fit->model.rows[i];
+    for (size_t i = 0; i < fit->search.row_count; i++) {
+        const struct fitted_row *row = &fit->search.rows[i];
+        struct linear_row *linear = &fit->search.model.rows[i];
+        if (linear->is_posting) {
+            continue;
+        }
         linear->acts[index] = wanted && constant_acts_on(constant, &row->best);
         linear->slopes.of[index] = 0;
         if (likes[i] != i) {
-            double scale =
-                constant->measure == MEASURE_LATENCY ? 1 : slope_scale(&fit->rows[likes[i]], row);
-            linear->slopes.of[index] = fmin(scale * fit->model.rows[likes[i]].slopes.of[index],
-                                            row->best.time_s / fit->best.costs.of[index]);
+            double scale = constant->measure == MEASURE_LATENCY
+                               ? 1
+                               : slope_scale(&fit->search.rows[likes[i]], row);
+            linear->slopes.of[index] =
+                fmin(scale * fit->search.model.rows[likes[i]].slopes.of[index],
+                     row->best.time_s / fit->search.best.costs.of[index]);
         } else if (linear->acts[index] && !measure(fit, row, index, &linear->slopes.of[index])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A dear row is left to its slope. */
+static bool count_posts(struct calibration *fit)
+{
+    struct costs far = fit->search.model.scenario;
+    far.of[NIC_RATE] = fit->search.best.costs.of[NIC_RATE];
+    far.of[POST] = FAR_POST_S;
+    for (int taking = 0; taking < 2; taking++) {
+        for (size_t i = 0; i < fit->search.row_count; i++) {
+            const struct fitted_row *row = &fit->search.rows[i];
+            struct row_time time = {0};
+            if (fit->search.model.rows[i].is_posting || row->best.work_hops > CHEAP_ROW_HOPS ||
+                !constant_acts_on(&constants[POST], &row->best)) {
+                continue;
+            }
+            calibration_ask(fit, row, &far);
+            if (taking && !calibration_time(fit, row, &far, &time)) {
+                return false;
+            }
+            fit->search.model.rows[i].posts = time.time_s / FAR_POST_S;
+        }
+        if (!calibration_run(fit, 0.01)) {
             return false;
         }
     }
@@ -140,29 +181,29 @@ static bool run_long_steps(struct calibration *fit, const size_t *likes)
     for (size_t index = 0; index < CONSTANT_COUNT; index++) {
         struct costs costs = stepped(fit, index, 0);
         bool wanted = has_evidence(fit, index, true);
-        for (size_t i = 0; wanted && i < fit->row_count; i++) {
-            if (likes[i] == i && constant_acts_on(&constants[index], &fit->rows[i].best)) {
-                calibration_ask(fit, &fit->rows[i], &costs);
+        for (size_t i = 0; wanted && i < fit->search.row_count; i++) {
+            if (likes[i] == i && constant_acts_on(&constants[index], &fit->search.rows[i].best)) {
+                calibration_ask(fit, &fit->search.rows[i], &costs);
             }
         }
     }
-    return calibration_run(fit, 0.2);
+    return calibration_run(fit, 0.12);
 }
 
 bool calibration_measure_slopes(struct calibration *fit)
 {
-    size_t *likes = calloc(fit->row_count, sizeof *likes);
+    size_t *likes = calloc(fit->search.row_count, sizeof *likes);
     if (!likes) {
         return FAIL_MEMORY(fit->error);
     }
     find_likes(fit, likes);
-    bool ok = run_long_steps(fit, likes), network_binds = false;
+    bool ok = run_long_steps(fit, likes) && count_posts(fit), network_binds = false;
     for (size_t i = 0; ok && i < CONSTANT_COUNT; i++) {
         ok = measure_constant(fit, likes, i, has_evidence(fit, i, network_binds));
         network_binds |= constants[i].evidence == FROM_NETWORK &&
-                         constants[i].measure != MEASURE_LATENCY && binds(&fit->model, i);
+                         constants[i].measure != MEASURE_LATENCY && binds(&fit->search.model, i);
     }
     free(likes);
-    spare_idle_nic(&fit->model, fit->nic);
+    spare_idle_nic(&fit->search.model, fit->search.nic);
     return ok;
 }

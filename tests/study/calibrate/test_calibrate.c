@@ -82,7 +82,8 @@ static void what_a_log_cannot_determine_is_said_and_kept(void)
     CHECK_CONTAINS(text_at(unseen, "after"), "3.5us");
     /* At one number of ranks, a start and a hop both add a constant. */
     CHECK_CONTAINS(text_at(constant(result, "node.launch"), "confounded_with"), "ll.network_hop");
-    CHECK_CONTAINS(text_at(constant(result, "network.rate"), "status"), "confirmed");
+    CHECK_CONTAINS(text_at(constant(result, "node.nccl.network_efficiency"), "status"),
+                   "confirmed");
 }
 
 static void a_log_that_agrees_changes_nothing(void)
@@ -135,6 +136,39 @@ static void a_cluster_held_to_simple_is_recognised(void)
     CHECK_EQUAL(number_at(result, "summary.after.count"), 7);
 }
 
+/* At first no row is on the floor that the posts set, so no slope shows it. */
+static void a_slow_proxy_is_found_and_carries_to_more_nodes(void)
+{
+    const char *truth = "--set node.nccl.proxy.post=15us";
+    const char *sizes = "1KiB, 16KiB, 64KiB, 256KiB, 1MiB, 4MiB, 16MiB, 64MiB";
+    write_sizes("allgather", sizes, label_printf("--set fabric.nodes=4 %s", truth).text);
+    json_t *result = fit("allgather.log --set fabric.nodes=4");
+    CHECK_NEAR(fitted(result, "node.nccl.proxy.post"), 15, 0.05);
+    shell(NULL, "weft calibrate c.yaml allgather.log --set fabric.nodes=4 > fitted.yaml");
+    write_sizes("allgather", sizes, label_printf("--set fabric.nodes=16 %s", truth).text);
+    result =
+        shell(NULL, "weft validate fitted.yaml allgather.log --set fabric.nodes=16 --json").json;
+    CHECK_BETWEEN(number_at(result, "summary.small.worst_error_share"), 0, 0.05);
+}
+
+/* The rows on either side of a limit take as long at first, yet have slopes of their own. */
+static void a_step_at_a_handshakes_limit_is_found(void)
+{
+    write_sizes("alltoall", "64, 256, 512, 2KiB, 4KiB, 8KiB",
+                "--set node.nccl.proxy.inline_copy=12us");
+    CHECK_BETWEEN(number_at(fit("alltoall.log"), "summary.after.worst_error_share"), 0, 0.03);
+}
+
+static void a_nic_behind_the_cpu_is_recognised(void)
+{
+    write_sizes("allreduce", "16KiB, 64KiB, 256KiB, 1MiB, 4MiB, 16MiB",
+                "--set node.nccl.nic_behind_cpu=true");
+    json_t *result = fit("allreduce.log");
+    CHECK_CONTAINS(text_at(constant(result, "node.nccl.nic_behind_cpu"), "after"), "true");
+    CHECK_CONTAINS(text_at(result, "warnings.0"), "behind the CPU");
+    CHECK_BETWEEN(number_at(result, "summary.after.worst_error_share"), 0, 0.01);
+}
+
 static void a_spike_does_not_move_the_fit(void)
 {
     write_log("allgather", "");
@@ -148,9 +182,7 @@ static void a_spike_does_not_move_the_fit(void)
 static void every_constant_is_a_key_that_reads_back(void)
 {
     for (const struct constant *each = constants; each < constants + CONSTANT_COUNT; each++) {
-        double cost = constant_round(
-            each,
-            each->measure == MEASURE_EFFICIENCY || each->measure == MEASURE_HEADER ? 2 : 1e-5);
+        double cost = constant_round(each, each->measure == MEASURE_EFFICIENCY ? 2 : 1e-5);
         struct outcome outcome = shell(
             CLUSTER, "weft check - --json --set 'workload={op: compute, time: 1us}' --set %s=%s",
             each->key, constant_text(each, cost).text);
@@ -181,14 +213,15 @@ static void a_fabrics_file_is_found_from_another_folder(void)
 }
 
 /* Such links ignore network.rate, and the GPUs' copy rates must not take the blame for them. */
-static void links_whose_file_states_their_rate_are_fitted_by_their_header(void)
+static void links_whose_file_states_their_rate_are_fitted_by_an_efficiency(void)
 {
-    write_log("allgather", "--set network.rate=170Gbps --set network.header=64");
+    write_log("allgather", "--set network.rate=170Gbps");
     shell(NULL, "weft topo c.yaml --format graphml > f.graphml; echo '{node: a100, network: "
                 "ib-hdr, fabric: {topology: file, path: f.graphml}}' > c.yaml");
     json_t *result = fit("allgather.log");
-    CHECK_NEAR(4096 + fitted(result, "network.header"), (4096 + 64) * 200.0 / 170, 0.02);
-    CHECK(!constant(result, "network.rate") && !json_at(result, "scenario.node.nccl"));
+    CHECK_NEAR(fitted(result, "node.nccl.network_efficiency"), 100 * 170.0 / 200, 0.02);
+    CHECK(!constant(result, "network.rate"));
+    CHECK_EQUAL(json_object_size(json_at(result, "scenario.node.nccl")), 1);
 }
 
 /* It is simulated in trains, whose error against fluid changes with the rate. */
@@ -288,10 +321,12 @@ TEST_MAIN(TEST(known_constants_are_recovered_from_several_logs),
           TEST(a_log_that_agrees_changes_nothing), TEST(a_sick_cluster_is_warned_of),
           TEST(a_warning_is_shown_once_and_kept_with_the_scenario),
           TEST(a_slow_nvlink_is_warned_of), TEST(a_cluster_held_to_simple_is_recognised),
+          TEST(a_slow_proxy_is_found_and_carries_to_more_nodes),
+          TEST(a_step_at_a_handshakes_limit_is_found), TEST(a_nic_behind_the_cpu_is_recognised),
           TEST(a_spike_does_not_move_the_fit), TEST(every_constant_is_a_key_that_reads_back),
           TEST(threads_and_workers_find_the_same_fit),
           TEST(the_printed_scenario_runs_validates_and_grows),
           TEST(a_fabrics_file_is_found_from_another_folder),
-          TEST(links_whose_file_states_their_rate_are_fitted_by_their_header),
+          TEST(links_whose_file_states_their_rate_are_fitted_by_an_efficiency),
           TEST(a_large_all_to_all_gives_its_links_rate), TEST(bad_input_is_refused),
           TEST(progress_rises_and_can_cancel))
