@@ -11,7 +11,7 @@
 /* A row that takes more is simulated as seldom as will do. */
 #define DEAR_ROW_HOPS 1.5e6
 /* One that takes less may be simulated for every question. */
-#define CHEAP_ROW_HOPS 4e6
+#define CHEAP_ROW_HOPS 6e6
 #define PROTOCOL_KEY "node.nccl.protocol"
 
 struct row_time {

@@ -5,8 +5,10 @@
 #include <math.h>
 #include <string.h>
 
-/* A habit is a larger claim than a constant, and must take this much off the loss. */
+/* A habit is a larger claim than a constant, and must take this much off the loss; more where the
+ * log is so rough that luck could. */
 #define PRICE_OF_A_HABIT 4.0
+#define LUCK_FACTOR 1.25
 #define CONTEST_ROUNDS 2
 
 static const struct habit habits[] = {
@@ -91,7 +93,7 @@ static void go_on_with(struct calibration *fit, const struct search *winner, str
 
 static double priced_loss(const struct search *search)
 {
-    return search->best_loss + (search->habit ? PRICE_OF_A_HABIT : 0);
+    return search->habit ? LUCK_FACTOR * search->best_loss + PRICE_OF_A_HABIT : search->best_loss;
 }
 
 bool calibration_choose_habit(struct calibration *fit)
