@@ -67,12 +67,15 @@ void engine_destroy(struct engine *engine);
 /* A flow group gathers the traffic of one workload item. Its name seeds the hashes of its paths. */
 uint32_t engine_open_flow_group(struct engine *engine, const char *name);
 
-/* Sends with the same flow group, ends and channel share a connection, which the first one sets up.
- * They leave and are delivered in order. A port serves its connections in turn, a chunk each. */
+/* Sends with the same flow group, ends, channel and settings share a connection, which the first
+ * one sets up. They leave and are delivered in order. A port serves its connections in turn, a
+ * chunk each. */
 struct send {
     uint32_t flow_group;
     uint32_t from, to; /* vertices; a send to itself is delivered at once */
     uint32_t channel;
+    uint32_t
+        settings;  /* of any meaning; others give another connection, hashed onto the same path */
     int64_t bytes; /* 0 is a packet with only a header */
     uint64_t token;
     double rate_cap_Bps; /* 0 for none */

@@ -211,7 +211,7 @@ static uint32_t open_parts(struct nics *nics, const struct send *send)
                                 .reroutes = reroutes,
                                 .watched = watch_of(nics, &route) != NULL,
                                 .flow_group = send->flow_group,
-                                .channel = send->channel,
+                                .channel = send->channel + send->settings,
                                 .older = flow_group->newest_connection,
                                 .end_loss = send->end_loss,
                                 .started_ps = now_ps(nics->events)};
@@ -232,7 +232,7 @@ static uint32_t open_parts(struct nics *nics, const struct send *send)
 uint32_t connection_for(struct nics *nics, const struct send *send)
 {
     /* Keys are hashes, so a rare clash moves on to the next key. */
-    for (uint64_t key = identity(send->flow_group, send);; key++) {
+    for (uint64_t key = identity(send->flow_group, send) + send->settings;; key++) {
         uint32_t index = map_get(&nics->connection_map, key);
         if (index == NO_INDEX) {
             index = open_parts(nics, send);
@@ -240,7 +240,8 @@ uint32_t connection_for(struct nics *nics, const struct send *send)
                                                                                    : NO_INDEX;
         }
         const struct connection *known = &nics->connections[index];
-        if (known->flow_group == send->flow_group && known->channel == send->channel &&
+        if (known->flow_group == send->flow_group &&
+            known->channel == send->channel + send->settings &&
             known->path.route.from == send->from && known->path.route.to == send->to) {
             return index;
         }

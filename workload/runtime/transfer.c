@@ -17,17 +17,21 @@ static struct inflight_transfer *inflight_at(const struct runner *runner, uint32
     return (struct inflight_transfer *)runner->collective_runs->inflight_transfers.items + index;
 }
 
-/* A connection keeps the limits and path of its first send, so other settings need another. */
+/* A connection keeps the path of its first send, so a relayed one needs another. */
 static uint32_t channel_of(const struct communicator *comm, const struct transfer *transfer)
+{
+    return comm->first_channel + (uint32_t)hash_mix(transfer->via_rail) + transfer->channel;
+}
+
+/* It keeps its limits too. They must not change its luck with the hashes, or the effect of a cost
+ * could not be told from that. */
+static uint32_t settings_of(const struct transfer *transfer)
 {
     uint32_t cap_bits, loss_bits;
     memcpy(&cap_bits, &transfer->rate_cap_Bps, sizeof cap_bits);
     memcpy(&loss_bits, &transfer->end_loss, sizeof loss_bits);
-    uint32_t settings = (uint32_t)hash_mix(map_pair(cap_bits, loss_bits << 1 | transfer->via_rail));
-    if (transfer->fifo_bytes > 0) {
-        settings = (uint32_t)hash_add(settings, (uint64_t)transfer->fifo_bytes);
-    }
-    return comm->first_channel + settings + transfer->channel;
+    return (uint32_t)hash_add(hash_mix(map_pair(cap_bits, loss_bits)),
+                              (uint64_t)transfer->fifo_bytes);
 }
 
 static uint64_t connection_key(const struct collective_run *collective_run,
@@ -78,6 +82,7 @@ struct send collective_run_send_of(const struct collective_run *collective_run,
         .from = vertex_of(runner, end_of(collective_run, transfer->from)),
         .to = vertex_of(runner, end_of(collective_run, transfer->to)),
         .channel = channel_of(collective_run->planned->comm, transfer),
+        .settings = settings_of(transfer),
         .bytes = transfer->bytes + transfer->padding_bytes,
         .rate_cap_Bps = (double)transfer->rate_cap_Bps,
         .fifo_bytes = (double)transfer->fifo_bytes,

@@ -104,6 +104,18 @@ static void an_efficiency_slows_the_nics_and_not_the_tuner(void)
                    text_at(full, "ops.0.algorithm_detail"));
 }
 
+static void a_cost_does_not_change_a_seeds_luck(void)
+{
+    const char *scenario = "node: {preset: h100, gpus: 2, nccl: {network_efficiency: %s}}\n"
+                           "network: {preset: ib-ndr, routing: ecmp}\nrun: {seed: %d}\n"
+                           "fabric: {topology: leaf-spine, nodes: 2, nodes_per_leaf: 1}\n"
+                           "workload: [{op: allgather, size: 64MiB, algorithm: nccl}]";
+    for (int seed = 1; seed <= 8; seed++) {
+        CHECK_NEAR(number_at(simulate(scenario, "99.9%", seed), "time_s"),
+                   number_at(simulate(scenario, "100%", seed), "time_s"), 0.02);
+    }
+}
+
 static void a_nic_behind_the_cpu_loses_ll128_unless_it_is_forced(void)
 {
     const char *nccl = "nic_behind_cpu: true", *detail = "ops.0.algorithm_detail";
@@ -139,6 +151,7 @@ TEST_MAIN(TEST(a_rings_step_takes_the_posts_of_its_channels), TEST(skipped_steps
           TEST(a_trees_hop_polls_the_other_messages_under_way),
           TEST(an_inline_send_is_copied_for_each_further_peer),
           TEST(an_efficiency_slows_the_nics_and_not_the_tuner),
+          TEST(a_cost_does_not_change_a_seeds_luck),
           TEST(a_nic_behind_the_cpu_loses_ll128_unless_it_is_forced),
           TEST(a_lone_chunk_pays_a_trees_rate_once),
           TEST(one_post_predicts_rings_on_32_times_the_gpus))
