@@ -56,7 +56,7 @@ static const struct key p2p_keys[] = {
 /* The limits are the defaults of libfabric's provider for Slingshot (prov/cxi). */
 static const struct key proxy_keys[] = {
     TIME_KEY("post", proxy_costs, post_ps,
-             "time for which a message of a ring or a tree holds the proxy at each end"),
+             "time for which a message, other than a send, holds the proxy at each end"),
     TIME_KEY("poll", proxy_costs, poll_ps,
              "latency that a tree's hop gains for each further message under way on a NIC"),
     {"scan_rate", KEY_RATE, offsetof(struct proxy_costs, scan_rate_Bps), .positive = true,
@@ -103,7 +103,7 @@ static const struct key nccl_keys[] = {
     TIME_KEY("slice", nccl_costs, slice_ps,
              "time that a channel spends on the fence after each slice of the Simple protocol"),
     EFFICIENCY_KEY("network_efficiency", nccl_costs, network_efficiency,
-                   "share of a NIC's payload rate that rings and trees reach"),
+                   "share of a NIC's payload rate that all but sends and receives reach"),
     EFFICIENCY_KEY("tree_efficiency", nccl_costs, tree_efficiency,
                    "share of NVLink's payload rate that the chains of a tree reach"),
     {"tree_channel_rate", KEY_RATE, IN_NCCL(tree_channel_rate_Bps), .positive = true,

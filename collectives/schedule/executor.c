@@ -53,8 +53,7 @@ static bool wait_is_over(const uint32_t *arrivals, struct wait wait, struct curs
     return true;
 }
 
-/* A transfer waits for those before it, and leaves no sooner than the last of its messages could.
- */
+/* A transfer waits its turn, and leaves no sooner than the last of its messages could. */
 static void post_in_turn(struct executor *executor, struct transfer *transfer)
 {
     const struct schedule *schedule = executor->schedule;

@@ -23,17 +23,6 @@ static const struct habit habits[] = {
      "for NCCL_PROTO in the job's environment"},
 };
 
-static bool would_matter(const struct search *given, const struct habit *habit)
-{
-    for (const struct fitted_row *row = given->rows; row < given->rows + given->row_count; row++) {
-        const char *choice = row->best.choice.text;
-        if (row->best.crosses_network && strstr(choice, TUNED) && strstr(choice, habit->shunned)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Past a row that is far too dear, a cheap one is a ring, which another habit may make a tree. */
 static bool is_cheap(const struct search *all, const struct fitted_row *row)
 {
@@ -44,6 +33,18 @@ static bool is_cheap(const struct search *all, const struct fitted_row *row)
         }
     }
     return row->best.work_hops <= CHEAP_ROW_HOPS;
+}
+
+static bool would_matter(const struct search *all, const struct habit *habit)
+{
+    for (const struct fitted_row *row = all->rows; row < all->rows + all->row_count; row++) {
+        const char *choice = row->best.choice.text;
+        if (row->best.crosses_network && strstr(choice, TUNED) && strstr(choice, habit->shunned) &&
+            is_cheap(all, row)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Puts a copy of `all` that has only its cheap rows in the place of the search under way. */
@@ -99,14 +100,11 @@ static double priced_loss(const struct search *search)
 bool calibration_choose_habit(struct calibration *fit)
 {
     struct search all = fit->search;
-    if (fit->is_protocol_forced || !take_cheap_rows(fit, &all)) {
-        return fit->is_protocol_forced;
-    }
     const struct habit *rivals[COUNT_OF(habits) + 1] = {NULL};
     size_t count = 1;
     for (const struct habit *habit = habits; habit < habits + COUNT_OF(habits); habit++) {
         rivals[count] = habit;
-        count += would_matter(&fit->search, habit);
+        count += !fit->is_protocol_forced && would_matter(&all, habit);
     }
     struct search winner = all;
     bool ok = true;

@@ -23,9 +23,10 @@ static void warn_if_sick(struct calibration *fit)
         double before = fit->search.model.scenario.of[i], after = fit->search.best.costs.of[i];
         struct label given = constant_text(constant, before),
                      found = constant_text(constant, after);
-        /* A time of 0 is no claim about hardware. */
+        /* A time of 0 is no claim about hardware, but any proxy takes only microseconds. */
+        bool is_claim = before > 0 || (strstr(constant->key, ".proxy.") && given.text[0]);
         double seed = constant_seed(constant, before);
-        if (before > 0 && after + seed > constant->sick_factor * (before + seed)) {
+        if (is_claim && after + seed > constant->sick_factor * (before + seed)) {
             warn(warnings, "%s fits at %s, far from the hardware's %s; " LIKELY_SICK, constant->key,
                  found.text, given.text);
             blamed = true;
@@ -39,11 +40,15 @@ static void warn_if_sick(struct calibration *fit)
     /* Several constants may share a slowdown, each within reason. */
     const struct fitted_row *largest = calibration_largest(fit, false);
     const struct nccl_row *logged = largest ? &largest->measured->logged : NULL;
-    if (!blamed && logged && (double)logged->size_bytes >= LARGE_BYTES &&
-        logged->time_s > SHORTFALL * largest->before_s) {
-        warn(warnings, "%s:%zu: this row took %.2f times what the hardware should; " LIKELY_SICK,
-             largest->measured->path, logged->line, logged->time_s / largest->before_s);
+    if (blamed || !logged || logged->time_s <= SHORTFALL * largest->before_s) {
+        return;
     }
+    warn(warnings, "%s:%zu: this row took %.2f times what the hardware should; %s",
+         largest->measured->path, logged->line, logged->time_s / largest->before_s,
+         (double)logged->size_bytes >= LARGE_BYTES
+             ? LIKELY_SICK
+             : "no row is large enough to tell a sick link from slow software, so log sizes up to "
+               "1 GiB");
 }
 
 static void add_constant(struct calibration *fit, size_t index, const struct json_sink *result)

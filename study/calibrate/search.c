@@ -65,7 +65,10 @@ static bool try_solution(struct calibration *fit, const struct solution *solutio
 static bool approach_nic_rate(struct calibration *fit, struct solution *start)
 {
     const struct fitted_row *largest = calibration_largest(fit, true);
-    if (!fit->takes_nic_rate || fit->search.nic == NIC_RATE || !largest ||
+    if (fit->search.nic == NIC_RATE) {
+        return calibration_rescale(fit, &start->costs); /* for the rows that have joined since */
+    }
+    if (!fit->takes_nic_rate || !largest ||
         (double)largest->measured->logged.size_bytes < LARGE_BYTES) {
         return true;
     }

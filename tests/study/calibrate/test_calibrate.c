@@ -169,6 +169,28 @@ static void a_nic_behind_the_cpu_is_recognised(void)
     CHECK_BETWEEN(number_at(result, "summary.after.worst_error_share"), 0, 0.01);
 }
 
+/* At 128 MiB, which the log skips, NCCL takes an NVLSTree that slow proxies make four times as long
+ * as both neighbours. */
+static void a_spike_at_a_skipped_size_does_not_outweigh_the_log(void)
+{
+    const char *cluster =
+        "--set 'node={preset: h100, gpus: 4}' --set network=ib-ndr --set fabric.nodes=4";
+    write_sizes("allreduce", "256KiB, 1MiB, 4MiB, 16MiB, 64MiB, 256MiB, 1GiB",
+                label_printf("%s --set node.nccl.proxy.post=5us", cluster).text);
+    CHECK_NEAR(fitted(fit(label_printf("allreduce.log %s", cluster).text), "node.nccl.proxy.post"),
+               5, 0.1);
+}
+
+static void proxies_do_not_hide_a_sickness(void)
+{
+    const char *sizes = "4KiB, 64KiB, 1MiB, 16MiB";
+    write_sizes("allgather", sizes,
+                "--set 'faults=[{kind: degraded-link, rank: 1, rate: 20Gbps}]'");
+    CHECK_EXIT(shell(NULL, "weft calibrate c.yaml allgather.log"), 0, "sick");
+    write_sizes("allgather", sizes, "--set node.nccl.proxy.post=200us");
+    CHECK_EXIT(shell(NULL, "weft calibrate c.yaml allgather.log"), 0, "proxy.post fits at");
+}
+
 static void a_spike_does_not_move_the_fit(void)
 {
     write_log("allgather", "");
@@ -323,7 +345,9 @@ TEST_MAIN(TEST(known_constants_are_recovered_from_several_logs),
           TEST(a_slow_nvlink_is_warned_of), TEST(a_cluster_held_to_simple_is_recognised),
           TEST(a_slow_proxy_is_found_and_carries_to_more_nodes),
           TEST(a_step_at_a_handshakes_limit_is_found), TEST(a_nic_behind_the_cpu_is_recognised),
-          TEST(a_spike_does_not_move_the_fit), TEST(every_constant_is_a_key_that_reads_back),
+          TEST(a_spike_at_a_skipped_size_does_not_outweigh_the_log),
+          TEST(proxies_do_not_hide_a_sickness), TEST(a_spike_does_not_move_the_fit),
+          TEST(every_constant_is_a_key_that_reads_back),
           TEST(threads_and_workers_find_the_same_fit),
           TEST(the_printed_scenario_runs_validates_and_grows),
           TEST(a_fabrics_file_is_found_from_another_folder),
