@@ -21,15 +21,15 @@
 /* Proxies that are busy for this much of a row's time set it. */
 #define POSTING_SHARE 0.9
 
-/* The error is a share of the aim, so a row that something delayed many times over counts little.
- */
+/* The error is a share of the longer time, so a row that is many times off counts little: something
+ * delayed it, or NCCL chose otherwise there. */
 double row_loss(const struct linear_row *row, double time_s)
 {
     if (row->aim_s == 0) {
         return 0;
     }
     double knee = row->is_guessed ? GUESSED_KNEE_SHARE : LOGGED_KNEE_SHARE;
-    double error = time_s / row->aim_s - 1;
+    double error = (time_s - row->aim_s) / fmax(time_s, row->aim_s);
     error = row->is_guessed ? MOST_GUESSED_SHARE * tanh(error / MOST_GUESSED_SHARE) : error;
     return row->weight * 2 * (hypot(knee, error) - knee) / NOISE_SHARE;
 }
