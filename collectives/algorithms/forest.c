@@ -113,7 +113,6 @@ static bool climb(const struct schedule *schedule, const struct forest_vertex *v
         step->transfer.from_input = schedule->sums_from_input;
         step->transfer.wants_sent = slice + 1 < forest->slices;
         step->streams = slice > 0;
-        step->feeds = true;
     }
     return true;
 }

@@ -219,8 +219,8 @@ static bool is_widened(const struct schedule *schedule, int64_t natural_bytes)
 
 /* The threads that meet the network sum for all of a node's children, and copy to all. They hold
  * the whole tree to their rate, which only more channels raise. A lone chunk was measured to cross
- * a hop faster, so the leaves feed at that rate; widened slices keep to it all the way, or they
- * would fill the switches' buffers. */
+ * a hop faster, so the leaves feed all later ones at that rate; widened slices keep to it all the
+ * way, or they would fill the switches' buffers. */
 static void cap_tree_channels(struct schedule *schedule, int64_t natural_bytes)
 {
     const struct nccl_costs *costs = costs_of(schedule);

@@ -23,7 +23,6 @@ struct schedule_step {
     struct wait wait;
     bool sends;
     bool streams;      /* goes on with a stream whose first send paid the protocol's delay */
-    bool feeds;        /* hands a slice to a tree from its leaf */
     uint32_t round;    /* from 1, where a phase has rounds in turn that take different links */
     uint32_t bundled;  /* connections that this one stands for, each with the rate cap; 0 is 1 */
     struct address to; /* a send to one's own endpoint is a signal, and moves nothing */
@@ -79,7 +78,7 @@ struct schedule {
     struct hop_costs local_costs, network_costs;
     int64_t head_start_ps; /* taken off the delay of both */
     double fifo_bytes;     /* the most that a network connection sends in a round trip; 0 for any */
-    double feed_cap_Bps;   /* of the payload that a leaf feeds to one lane; 0 for none */
+    double feed_cap_Bps;   /* of the payload of each step that `streams`; 0 for none */
     struct posting posting;
     bool uses_reducers;
     bool phases_overlap;

@@ -71,9 +71,9 @@ static void post_in_turn(struct executor *executor, struct transfer *transfer)
 }
 
 static double rate_cap_Bps(const struct schedule *schedule, const struct hop_costs *costs,
-                           bool feeds)
+                           bool streams)
 {
-    double feed_Bps = feeds ? schedule->feed_cap_Bps * (1 + costs->padding_share) : 0;
+    double feed_Bps = streams ? schedule->feed_cap_Bps * (1 + costs->padding_share) : 0;
     return lower_cap_Bps(costs->rate_cap_Bps, feed_Bps);
 }
 
@@ -87,7 +87,7 @@ static void emit(struct executor *executor, struct schedule_step *step)
     bool runs_software = transfer->from < schedule->ranks && !step->streams;
     transfer->delay_ps += runs_software ? MAX(costs->delay_ps - schedule->head_start_ps, 0) : 0;
     transfer->rate_cap_Bps =
-        (float)(rate_cap_Bps(schedule, costs, step->feeds) * MAX(step->bundled, 1));
+        (float)(rate_cap_Bps(schedule, costs, step->streams) * MAX(step->bundled, 1));
     if (costs == &schedule->network_costs) {
         transfer->fifo_bytes = (float)(schedule->fifo_bytes * MAX(step->bundled, 1));
         post_in_turn(executor, transfer);

@@ -124,14 +124,13 @@ static void a_nic_behind_the_cpu_loses_ll128_unless_it_is_forced(void)
     CHECK_CONTAINS(text_at(run(nccl, 8, "op: allreduce, protocol: ll128", MIB), detail), "LL128");
 }
 
-/* A chunk a channel, which takes 1,049 us at that rate; without it, the first hop takes under 30.
- */
-static void a_lone_chunk_pays_a_trees_rate_once(void)
+/* Each 2 MiB is a chunk a channel, and those follow each other by 1,048.6 us at that rate. */
+static void a_trees_rate_spaces_its_chunks_and_spares_the_first(void)
 {
-    const char *op = TREE ", protocol: simple";
-    double slow_us = time_us("fork_channel_rate: 0.5GB/s", 8, op, 2 * MIB);
-    CHECK_NEAR(slow_us - time_us("fork_channel_rate: 1TB/s", 8, op, 2 * MIB), 1049, 0.05);
-    CHECK_NEAR(time_us("fork_channel_rate: 0.5GB/s", 8, op, 512 * MIB), 256 * 1048.6, 0.02);
+    const char *op = TREE ", protocol: simple", *slow = "fork_channel_rate: 0.5GB/s";
+    double first_us = time_us("fork_channel_rate: 1TB/s", 8, op, 2 * MIB);
+    CHECK_NEAR(time_us(slow, 8, op, 2 * MIB), first_us, 0.001);
+    CHECK_NEAR(time_us(slow, 8, op, 128 * MIB), first_us + 63 * 1048.6, 0.01);
 }
 
 /* Argonne's Polaris; bench/nccl/other_hardware.csv has the source. The post is its time for a step
@@ -153,5 +152,5 @@ TEST_MAIN(TEST(a_rings_step_takes_the_posts_of_its_channels), TEST(skipped_steps
           TEST(an_efficiency_slows_the_nics_and_not_the_tuner),
           TEST(a_cost_does_not_change_a_seeds_luck),
           TEST(a_nic_behind_the_cpu_loses_ll128_unless_it_is_forced),
-          TEST(a_lone_chunk_pays_a_trees_rate_once),
+          TEST(a_trees_rate_spaces_its_chunks_and_spares_the_first),
           TEST(one_post_predicts_rings_on_32_times_the_gpus))
