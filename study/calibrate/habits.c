@@ -5,10 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-/* A habit is a larger claim than a constant, and must take this much off the loss; more where the
- * log is so rough that luck could. */
+/* A habit is a larger claim than a constant, and must take this much off the loss. */
 #define PRICE_OF_A_HABIT 4.0
-#define LUCK_FACTOR 1.25
 #define CONTEST_ROUNDS 2
 
 static const struct habit habits[] = {
@@ -94,7 +92,7 @@ static void go_on_with(struct calibration *fit, const struct search *winner, str
 
 static double priced_loss(const struct search *search)
 {
-    return search->habit ? LUCK_FACTOR * search->best_loss + PRICE_OF_A_HABIT : search->best_loss;
+    return search->best_loss + (search->habit ? PRICE_OF_A_HABIT : 0);
 }
 
 bool calibration_choose_habit(struct calibration *fit)

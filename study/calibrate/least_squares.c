@@ -10,9 +10,6 @@
  * not drag the rows around it. */
 #define LOGGED_KNEE_SHARE 0.01
 #define GUESSED_KNEE_SHARE 0.05
-/* NCCL may truly choose badly at a size that the log skips, so an error there counts for no more.
- */
-#define MOST_GUESSED_SHARE 0.5
 /* A constant is determined if, over its spread, it moves the rows by this much in a way that no
  * earlier one can. */
 #define LEAST_EFFECT_SHARE 0.05
@@ -30,7 +27,6 @@ double row_loss(const struct linear_row *row, double time_s)
     }
     double knee = row->is_guessed ? GUESSED_KNEE_SHARE : LOGGED_KNEE_SHARE;
     double error = (time_s - row->aim_s) / fmax(time_s, row->aim_s);
-    error = row->is_guessed ? MOST_GUESSED_SHARE * tanh(error / MOST_GUESSED_SHARE) : error;
     return row->weight * 2 * (hypot(knee, error) - knee) / NOISE_SHARE;
 }
 
