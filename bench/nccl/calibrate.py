@@ -62,8 +62,18 @@ def line_errors(rows: list[Row]) -> list[float]:
     ]
 
 
-def report(run: Run, args: argparse.Namespace) -> None:
-    rows = [(int(size), float(time_us)) for size, time_us in (pair.split(":") for pair in run["times"].split())]
+def rows_of(run: Run) -> list[Row]:
+    return [(int(size), float(time_us)) for size, time_us in (pair.split(":") for pair in run["times"].split())]
+
+
+def predict(run: Run, scenario: Any, weft: str) -> None:
+    command = [weft, "validate", f"--set=fabric.nodes={run['nodes']}"]
+    errors = [abs(row["error_share"]) for row in ask(command, scenario, log_text(run, rows_of(run)))["rows"]]
+    print(f"   on all {len(errors)} of {run['name']}: mean {mean(errors):.1%}, median {median(errors):.1%}", flush=True)
+
+
+def report(run: Run, args: argparse.Namespace) -> Any:
+    rows = rows_of(run)
     scenario = {
         "node": {"preset": run["node"], "gpus": run["gpus"]},
         "fabric": {"topology": "rail", "nodes": run["nodes"]},
@@ -85,6 +95,7 @@ def report(run: Run, args: argparse.Namespace) -> None:
     if args.points:
         print("  ", *(f"{error:+.0%}" for error in errors))
         print("  ", *(f"{each['key']}={each['after']}" for each in fit["constants"] if each["status"] == "fitted"))
+    return fit["scenario"]
 
 
 def main() -> None:
@@ -93,20 +104,21 @@ def main() -> None:
     parser.add_argument("--weft", default=str(HERE.parent.parent / "build/weft"))
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting for every run")
     parser.add_argument("--points", action="store_true", help="print every error, and the fitted constants")
+    parser.add_argument("--predict", metavar="RUN", help="try each fit on this run too, of other nodes")
     args = parser.parse_args()
-    runs: list[Run] = []
+    known: list[Run] = []
     for name in ("other_hardware.csv", "runs.csv"):
         with (HERE / name).open(encoding="utf-8") as table:
-            runs += [
-                run
-                for run in csv.DictReader(table)
-                if " " in run["times"]
-                and any(fnmatch(run[column], pattern) for pattern in args.patterns for column in ("group", "name"))
-            ]
-    if not runs:
-        raise SystemExit(f"no group or run of several sizes in {HERE} matches {' or '.join(args.patterns)}")
+            known += [run for run in csv.DictReader(table) if " " in run["times"]]
+    runs = [run for run in known if any(fnmatch(run[key], each) for each in args.patterns for key in ("group", "name"))]
+    others = [run for run in known if run["name"] == args.predict]
+    if not runs or (args.predict and not others):
+        wanted = args.predict if runs else " or ".join(args.patterns)
+        raise SystemExit(f"no group or run of several sizes in {HERE} matches {wanted}")
     for run in runs:
-        report(run, args)
+        scenario = report(run, args)
+        for other in others:
+            predict(other, scenario, args.weft)
 
 
 if __name__ == "__main__":
