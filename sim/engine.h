@@ -74,9 +74,8 @@ struct send {
     uint32_t flow_group;
     uint32_t from, to; /* vertices; a send to itself is delivered at once */
     uint32_t channel;
-    uint32_t
-        settings;  /* of any meaning; others give another connection, hashed onto the same path */
-    int64_t bytes; /* 0 is a packet with only a header */
+    uint32_t settings; /* others give another connection, but the same hash */
+    int64_t bytes;     /* 0 is a packet with only a header */
     uint64_t token;
     double rate_cap_Bps; /* 0 for none */
     double fifo_bytes;   /* the most that software sends in one idle round trip; 0 for no limit */
