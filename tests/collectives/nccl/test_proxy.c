@@ -4,6 +4,7 @@
 
 #define KIB (1LL << 10)
 #define MIB (1LL << 20)
+#define DETAIL "ops.0.algorithm_detail"
 #define TREE "op: allreduce, nccl_algorithm: tree"
 /* On 8 nodes a sum climbs 3 levels, and comes down again. */
 #define TREE_HOPS 6
@@ -100,8 +101,7 @@ static void an_efficiency_slows_the_nics_and_not_the_tuner(void)
     json_t *full = run("", 8, "op: allgather", 1024 * MIB);
     json_t *half = run("network_efficiency: 50%", 8, "op: allgather", 1024 * MIB);
     CHECK_NEAR(number_at(half, "time_s"), 2 * number_at(full, "time_s"), 0.02);
-    CHECK_CONTAINS(text_at(half, "ops.0.algorithm_detail"),
-                   text_at(full, "ops.0.algorithm_detail"));
+    CHECK_CONTAINS(text_at(half, DETAIL), text_at(full, DETAIL));
 }
 
 static void a_cost_does_not_change_a_seeds_luck(void)
@@ -118,10 +118,10 @@ static void a_cost_does_not_change_a_seeds_luck(void)
 
 static void a_nic_behind_the_cpu_loses_ll128_unless_it_is_forced(void)
 {
-    const char *nccl = "nic_behind_cpu: true", *detail = "ops.0.algorithm_detail";
-    CHECK_CONTAINS(text_at(run("", 8, "op: allreduce", MIB), detail), "LL128");
-    CHECK(!strstr(text_at(run(nccl, 8, "op: allreduce", MIB), detail), "LL128"));
-    CHECK_CONTAINS(text_at(run(nccl, 8, "op: allreduce, protocol: ll128", MIB), detail), "LL128");
+    const char *nccl = "nic_behind_cpu: true";
+    CHECK_CONTAINS(text_at(run("", 8, "op: allreduce", MIB), DETAIL), "LL128");
+    CHECK(!strstr(text_at(run(nccl, 8, "op: allreduce", MIB), DETAIL), "LL128"));
+    CHECK_CONTAINS(text_at(run(nccl, 8, "op: allreduce, protocol: ll128", MIB), DETAIL), "LL128");
 }
 
 /* Each 2 MiB is a chunk a channel, and those follow each other by 1,048.6 us at that rate. */
