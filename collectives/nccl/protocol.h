@@ -49,8 +49,7 @@ static inline void set_fifo(struct schedule *schedule, double chunk_bytes)
     const struct hop_costs *costs = &schedule->network_costs;
     const struct level *network = &schedule->request.layout->network;
     double fifo_bytes = FIFO_SLOTS * chunk_bytes * (1 + costs->padding_share);
-    double most_Bps =
-        costs->rate_cap_Bps > 0 ? fmin(costs->rate_cap_Bps, network->rate_Bps) : network->rate_Bps;
+    double most_Bps = lower_cap_Bps(costs->rate_cap_Bps, network->rate_Bps);
     schedule->fifo_bytes =
         fifo_bytes < 2 * ps_to_s(network->latency_ps) * most_Bps ? fifo_bytes : 0;
 }

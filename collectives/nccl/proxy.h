@@ -13,7 +13,7 @@ struct messages {
 
 /* The latency that a message gains by its size. Notes its handshake in the schedule's facts. */
 int64_t proxy_latency_ps(struct schedule *schedule, enum nccl_protocol protocol, double bytes);
-/* Adds all the proxies' costs to `network_costs`. */
+/* Sets `posting`, and adds the proxies' latency and the NICs' efficiency to `network_costs`. */
 void proxy_charge(struct schedule *schedule, struct messages messages);
 /* Once the schedule is planned. */
 void proxy_note(struct schedule *schedule);
